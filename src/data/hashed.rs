@@ -1,0 +1,197 @@
+//! Hash placement. Listed and heavy keys are hashed as Spark hashes them; the long tail is a mean and a variance.
+
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+use super::group::{bands, narrowed};
+use super::{KeyColumn, KeyExpr, Placed, Relation};
+use crate::keys::{Code, Count, Key, NULL, Span};
+use crate::seed;
+use crate::spark::hash;
+use crate::spark::value::{KeyType, Value};
+
+/// A key is hashed if it has at least this share of a mean partition's rows.
+const HASHED_SHARE: f64 = 1.0 / 32.0;
+/// With no more keys than this, all are hashed.
+const FEW_KEYS: f64 = 8192.0;
+
+pub(super) fn hash(key: &Key, expr: &KeyExpr, code: Code, seed: i32) -> i32 {
+    match (expr.null_safe, code == NULL, expr.kind) {
+        (false, ..) => key.hash(code, expr.kind, seed),
+        (true, false, _) => hash::int(0, key.hash(code, expr.kind, seed)),
+        (true, true, KeyType::String | KeyType::Binary) => {
+            hash::int(1, hash::value(&Value::Bytes([].into()), expr.kind, seed))
+        }
+        (true, true, _) => hash::int(1, key.hash(0, expr.kind, seed)),
+    }
+}
+
+/// Keys that are too many and too light to hash: their rows, and the sum of their squared rows.
+#[derive(Default)]
+struct Tail {
+    rows: f64,
+    squares: f64,
+}
+
+impl Tail {
+    fn add(&mut self, keys: f64, rows: f64, count: Count) {
+        self.rows += keys * rows;
+        self.squares += keys * count.mean_square() * (rows / count.rows.max(f64::MIN_POSITIVE)).powi(2);
+    }
+}
+
+/// A key column after the first, with its spans from the heaviest down.
+struct Later<'a> {
+    column: KeyColumn,
+    expr: &'a KeyExpr,
+    spans: Vec<(Span, f64)>,
+}
+
+struct Walk<'a> {
+    placed: &'a mut Placed,
+    emitted: &'a dyn Fn(Count) -> f64,
+    unique: bool,
+    /// Lighter keys go to the tail.
+    least: f64,
+    hashed: Tail,
+}
+
+impl Walk<'_> {
+    /// Hashes the combinations that start with one value of the first column and are heavy enough.
+    fn descend(&mut self, later: &[Later], first: (Code, Count), share: f64, seed: i32) {
+        let Some((next, rest)) = later.split_first() else { return };
+        for &(span, own) in &next.spans {
+            let count = narrowed(first.1, share * own * heaviest(rest), self.unique);
+            let rows = (self.emitted)(count);
+            if rows < self.least {
+                break;
+            }
+            for code in span.start..span.end() {
+                let hash = hash(&next.column.source, next.expr, code, seed);
+                if rest.is_empty() {
+                    self.placed.add(first.0, hash::partition(hash, self.placed.rows.len() as u32), rows);
+                } else {
+                    self.descend(rest, first, share * own, hash);
+                }
+            }
+            self.hashed.add(if rest.is_empty() { span.keys as f64 } else { 0.0 }, rows, count);
+        }
+    }
+}
+
+/// The share of the most frequent combination of these columns.
+fn heaviest(later: &[Later]) -> f64 {
+    later.iter().map(|column| column.spans.first().map_or(0.0, |&(_, share)| share)).product()
+}
+
+pub(super) fn place(
+    relation: &Relation,
+    keys: &[KeyExpr],
+    partitions: u32,
+    spread_nulls: bool,
+    emitted: &dyn Fn(Count) -> f64,
+    seed: u64,
+) -> Placed {
+    let names: Vec<String> = keys.iter().map(|key| key.column.clone()).collect();
+    let strata = relation.strata(&names);
+    let total: f64 =
+        strata.iter().map(|stratum| Relation { salting: None, ..stratum.clone() }.groups(&names).total(emitted)).sum();
+    let mut placed = Placed::empty(partitions as usize, total);
+    let mut tail = Tail::default();
+    for stratum in &strata {
+        place_stratum(
+            stratum,
+            keys,
+            spread_nulls,
+            emitted,
+            HASHED_SHARE * total / f64::from(partitions),
+            &mut placed,
+            &mut tail,
+        );
+    }
+    if tail.rows > total * 1e-9 {
+        scatter(&tail, &mut placed.rows, seed);
+    }
+    placed
+}
+
+fn place_stratum(
+    relation: &Relation,
+    keys: &[KeyExpr],
+    spread_nulls: bool,
+    emitted: &dyn Fn(Count) -> f64,
+    least: f64,
+    placed: &mut Placed,
+    tail: &mut Tail,
+) {
+    let names: Vec<String> = keys.iter().map(|key| key.column.clone()).collect();
+    let (first, partitions) = (relation.key(&names[0]), placed.rows.len() as u32);
+    let later: Vec<Later> = keys[1..].iter().map(|expr| later(relation.key(&expr.column), expr)).collect();
+    let bands = bands(later.iter().map(|later| &*later.column.counts));
+    let unique = !later.is_empty() && relation.is_unique_on(&names);
+    let combinations: f64 = bands.iter().map(|band| band.keys).sum();
+    let live = first.counts.classes().iter().filter(|class| class.count.rows > 0.0);
+    let few = combinations * live.map(|class| class.keys).sum::<f64>() <= FEW_KEYS;
+    let least = if few { f64::MIN_POSITIVE } else { least.max(f64::MIN_POSITIVE) };
+
+    // For each class: the rows of one key's heaviest combination, and the keys that were not walked.
+    let top = heaviest(&later);
+    let mut classes: Vec<(f64, f64)> =
+        first.counts.classes().iter().map(|class| (emitted(narrowed(class.count, top, unique)), 0.0)).collect();
+    let mut walk = Walk { placed, emitted, unique, least, hashed: Tail::default() };
+    for span in first.counts.spans() {
+        let (rows, to_tail) = &mut classes[span.class as usize];
+        let count = first.counts.count(span);
+        let is_listed = span.keys == 1 && combinations == 1.0 && *rows > 0.0;
+        if spread_nulls && span.start == NULL {
+            walk.placed.rows.iter_mut().for_each(|rows| *rows += emitted(count) / f64::from(partitions));
+            continue;
+        }
+        if *rows >= least || is_listed {
+            walk.least = least.min(*rows);
+            for code in span.start..span.end() {
+                let hash = hash(&first.source, &keys[0], code, hash::SEED);
+                if later.is_empty() {
+                    walk.placed.add(code, hash::partition(hash, partitions), *rows);
+                } else {
+                    walk.descend(&later, (code, count), 1.0, hash);
+                }
+            }
+            if later.is_empty() {
+                continue;
+            }
+        }
+        *to_tail += span.keys as f64;
+    }
+    // With several columns, the tail is everything less the combinations that were hashed.
+    let mut all = Tail::default();
+    for (class, &(_, keys)) in first.counts.classes().iter().zip(&classes).filter(|(_, (_, keys))| *keys > 0.0) {
+        for band in &bands {
+            let count = narrowed(class.count, band.share, unique);
+            all.add(keys * band.keys, emitted(count), count);
+        }
+    }
+    let rows = (all.rows - walk.hashed.rows).max(0.0);
+    tail.rows += rows;
+    tail.squares += (all.squares - walk.hashed.squares).clamp(0.0, rows * (least + 1.0));
+}
+
+fn later(column: KeyColumn, expr: &KeyExpr) -> Later<'_> {
+    let rows = column.counts.rows().max(f64::MIN_POSITIVE);
+    let mut spans: Vec<(Span, f64)> =
+        column.counts.spans().iter().map(|span| (*span, column.counts.count(span).rows / rows)).collect();
+    spans.sort_by(|a, b| b.1.total_cmp(&a.1));
+    Later { column, expr, spans }
+}
+
+/// Shares the tail out with the spread that hashing it would give. The draws depend only on the partition,
+/// so the two sides of a join, and its output, are heavy in the same places.
+fn scatter(tail: &Tail, rows: &mut [f64], seed: u64) {
+    let partitions = rows.len() as f64;
+    let (mean, deviation) = (tail.rows / partitions, (tail.squares / partitions).sqrt());
+    let mut rng = seed::stream(seed, "tail", rows.len() as u64);
+    let draw = |_| (mean + deviation * rng.sample::<f64, _>(StandardNormal)).max(mean * 1e-3);
+    let drawn: Vec<f64> = (0..rows.len()).map(draw).collect();
+    let ratio = tail.rows / drawn.iter().sum::<f64>();
+    rows.iter_mut().zip(drawn).for_each(|(rows, drawn)| *rows += drawn * ratio);
+}

@@ -1,0 +1,15 @@
+//! The rows between two operators, as key counts: what each operator does to them, and where a shuffle puts them.
+
+mod group;
+mod hashed;
+mod join;
+mod ordered;
+mod placement;
+mod relation;
+mod salt;
+
+pub use group::Groups;
+pub use join::{Joined, Match, join};
+pub use ordered::Cuts;
+pub use placement::{KeyExpr, Placed, PlacedKey, Placer};
+pub use relation::{Column, Extra, Field, KeyColumn, Relation};

@@ -1,0 +1,51 @@
+//! How many rows each key has, without ever touching a row.
+
+mod count;
+mod dictionary;
+mod distribution;
+mod shape;
+
+use std::sync::Arc;
+
+pub use count::Count;
+pub use dictionary::{Code, Dictionary, NULL};
+pub use distribution::{Class, Distribution, KeySet, Pair, Span, Zipped};
+pub use shape::{Drawn, Shape};
+
+use crate::spark::hash;
+use crate::spark::value::{KeyType, Value};
+
+/// A table's key column: its type, its values and their counts.
+#[derive(Debug, Clone)]
+pub struct Key {
+    pub kind: KeyType,
+    /// Shared by every column that this one may be joined with.
+    pub dictionary: Arc<Dictionary>,
+    pub counts: Arc<Distribution>,
+}
+
+impl Key {
+    /// A column whose values are all whole numbers.
+    pub fn whole(kind: KeyType, counts: Distribution) -> Self {
+        Self { kind, dictionary: Arc::default(), counts: Arc::new(counts) }
+    }
+
+    pub fn value(&self, code: Code) -> Option<Value> {
+        (code != NULL).then(|| self.dictionary.listed(code).cloned().unwrap_or_else(|| self.kind.whole(code)))
+    }
+
+    pub fn label(&self, code: Code) -> String {
+        self.value(code).map_or_else(|| "NULL".to_owned(), |value| self.kind.show(&value))
+    }
+
+    /// Spark's hash of a key, cast to `kind`, after the columns that gave `seed`.
+    pub fn hash(&self, code: Code, kind: KeyType, seed: i32) -> i32 {
+        match (self.dictionary.listed(code), kind) {
+            _ if code == NULL => seed,
+            (Some(value), _) => hash::value(value, kind, seed),
+            (None, KeyType::Long) => hash::long(code as i64, seed),
+            (None, KeyType::Int) => hash::int(code as i32, seed),
+            (None, _) => hash::value(&kind.whole(code), kind, seed),
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! Simulates Apache Spark shuffles and data skew.
+
+pub mod analysis;
+pub mod data;
+pub mod keys;
+pub mod problem;
+pub mod run;
+mod seed;
+pub mod spark;
+pub mod units;
+pub mod workload;

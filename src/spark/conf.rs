@@ -1,0 +1,239 @@
+//! The Spark settings that the model reads, under Spark's names and with Spark's defaults.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::str::FromStr;
+
+use super::codec::Codec;
+use super::setting::{self, *};
+use crate::problem::Problem;
+use crate::units::{Bytes, Seconds};
+
+/// The most partitions that a scan or a shuffle may have.
+pub const MAX_PARTITIONS: u32 = 1_000_000;
+const MAX_EXECUTORS: u32 = 100_000;
+const MAX_CORES: u32 = 1024;
+const ANY: u32 = i32::MAX as u32;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Version {
+    /// Spark 3.5.
+    V3,
+    /// Spark 4.x, as of 4.3.
+    #[default]
+    V4,
+}
+
+impl FromStr for Version {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.split('.').collect::<Vec<_>>()[..] {
+            ["3"] | ["3", "5" | "x", ..] => Ok(Self::V3),
+            ["4", ..] => Ok(Self::V4),
+            _ => Err(format!("Spark `{text}` is not modelled; choose `3.5` or `4`")),
+        }
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["3.5", "4.x"][*self as usize])
+    }
+}
+
+/// A setting that the model reads.
+#[derive(Debug, Clone, Copy)]
+pub struct Setting {
+    pub name: &'static str,
+    /// As Spark spells it; empty where the setting is unset by default.
+    pub default: &'static str,
+    pub since: Version,
+}
+
+macro_rules! settings {
+    ($($field:ident: $kind:ty = $name:literal, $default:literal, $read:expr, $since:ident;)*) => {
+        /// The value of every setting that the model reads.
+        #[derive(Debug, Clone, PartialEq)]
+        pub struct Conf {
+            pub version: Version,
+            /// The names that were set but that the model does not read.
+            pub ignored: BTreeSet<String>,
+            $(#[doc = concat!("`", $name, "`")] pub $field: $kind,)*
+        }
+
+        pub const SETTINGS: &[Setting] = &[$(Setting { name: $name, default: $default, since: Version::$since }),*];
+
+        impl Conf {
+            pub fn new(version: Version) -> Self {
+                // The readers refuse an empty text, so a setting with no default starts as `None`.
+                Self { version, ignored: BTreeSet::new(), $($field: $read($default).unwrap_or_default(),)* }
+            }
+
+            /// Sets `name` if the model reads it, and says whether it does.
+            pub fn set_if_modelled(&mut self, name: &str, value: &str) -> Result<bool, Problem> {
+                let wrong = |why: String| Problem::new(why).within(format_args!("`{name}`"));
+                match name {
+                    $($name if self.version >= Version::$since => self.$field = $read(value.trim()).map_err(wrong)?,)*
+                    _ => return Ok(false),
+                }
+                Ok(true)
+            }
+        }
+    };
+}
+
+settings! {
+    executors: u32 = "spark.executor.instances", "2", count::<MAX_EXECUTORS>, V3;
+    executor_cores: u32 = "spark.executor.cores", "1", count::<MAX_CORES>, V3;
+    executor_memory: Bytes = "spark.executor.memory", "1g", heap, V3;
+    driver_memory: Option<Bytes> = "spark.driver.memory", "", some_heap, V3;
+    max_result_size: Bytes = "spark.driver.maxResultSize", "1g", size, V3;
+    task_cpus: u32 = "spark.task.cpus", "1", count::<MAX_CORES>, V3;
+    default_parallelism: Option<u32> = "spark.default.parallelism", "", some_count::<ANY>, V3;
+    memory_fraction: f64 = "spark.memory.fraction", "0.6", share, V3;
+    off_heap_enabled: bool = "spark.memory.offHeap.enabled", "false", flag, V3;
+    off_heap_size: Bytes = "spark.memory.offHeap.size", "0", size, V3;
+    codec: Codec = "spark.io.compression.codec", "lz4", codec, V3;
+    max_fetch_to_memory: Bytes = "spark.network.maxRemoteBlockSizeFetchToMem", "200m", size, V3;
+
+    shuffle_compress: bool = "spark.shuffle.compress", "true", flag, V3;
+    bypass_merge_threshold: u32 = "spark.shuffle.sort.bypassMergeThreshold", "200", whole, V3;
+    min_partitions_to_highly_compress: u32 = "spark.shuffle.minNumPartitionsToHighlyCompress", "2000", count::<ANY>, V3;
+    accurate_block_threshold: Bytes = "spark.shuffle.accurateBlockThreshold", "100m", size, V3;
+    accurate_block_skewed_factor: f64 = "spark.shuffle.accurateBlockSkewedFactor", "-1", number, V3;
+    max_accurate_skewed_blocks: u32 = "spark.shuffle.maxAccurateSkewedBlockNumber", "100", count::<ANY>, V3;
+    shuffle_partitions: u32 = "spark.sql.shuffle.partitions", "200", count::<MAX_PARTITIONS>, V3;
+    spread_null_keys: bool = "spark.sql.shuffle.spreadNullJoinKeys.enabled", "false", flag, V4;
+
+    max_partition_bytes: Bytes = "spark.sql.files.maxPartitionBytes", "128m", positive_size, V3;
+    file_open_cost: Bytes = "spark.sql.files.openCostInBytes", "4m", size, V3;
+    min_file_partitions: Option<u32> = "spark.sql.files.minPartitionNum", "", some_count::<ANY>, V3;
+    max_file_partitions: Option<u32> = "spark.sql.files.maxPartitionNum", "", some_count::<ANY>, V3;
+    file_compression_factor: f64 = "spark.sql.sources.fileCompressionFactor", "1", factor, V3;
+
+    broadcast_threshold: Option<Bytes> = "spark.sql.autoBroadcastJoinThreshold", "10m", threshold, V3;
+    broadcast_timeout: Option<Seconds> = "spark.sql.broadcastTimeout", "300s", timeout, V3;
+    max_broadcast_size: Bytes = "spark.sql.maxBroadcastTableSize", "8g", size, V4;
+    prefer_sort_merge: bool = "spark.sql.join.preferSortMergeJoin", "true", flag, V3;
+    shuffled_hash_factor: f64 = "spark.sql.shuffledHashJoinFactor", "3", factor, V3;
+    constraint_propagation: bool = "spark.sql.constraintPropagation.enabled", "true", flag, V3;
+    bypass_partial_aggregation: bool = "spark.sql.execution.bypassPartialAggregation", "false", flag, V4;
+    combine_adjacent_aggregation: bool = "spark.sql.execution.combineAdjacentAggregation", "true", flag, V4;
+    object_hash_fallback: u32 = "spark.sql.objectHashAggregate.sortBased.fallbackThreshold", "128", whole, V3;
+    range_sample_size: u32 = "spark.sql.execution.rangeExchange.sampleSizePerPartition", "100", count::<ANY>, V3;
+    sort_before_repartition: bool = "spark.sql.execution.sortBeforeRepartition", "true", flag, V3;
+
+    adaptive: bool = "spark.sql.adaptive.enabled", "true", flag, V3;
+    advisory_size: Bytes = "spark.sql.adaptive.advisoryPartitionSizeInBytes", "64m", positive_size, V3;
+    coalesce: bool = "spark.sql.adaptive.coalescePartitions.enabled", "true", flag, V3;
+    initial_partitions: Option<u32> =
+        "spark.sql.adaptive.coalescePartitions.initialPartitionNum", "", some_count::<MAX_PARTITIONS>, V3;
+    min_partitions: Option<u32> = "spark.sql.adaptive.coalescePartitions.minPartitionNum", "", some_count::<ANY>, V3;
+    min_partition_size: Bytes = "spark.sql.adaptive.coalescePartitions.minPartitionSize", "1m", positive_size, V3;
+    parallelism_first: bool = "spark.sql.adaptive.coalescePartitions.parallelismFirst", "true", flag, V3;
+    max_reducers_per_task: u32 =
+        "spark.sql.adaptive.coalescePartitions.maxReducerPartitionsPerTask", "2147483647", count::<ANY>, V4;
+    skew_join: bool = "spark.sql.adaptive.skewJoin.enabled", "true", flag, V3;
+    skew_factor: f64 = "spark.sql.adaptive.skewJoin.skewedPartitionFactor", "5", factor, V3;
+    skew_threshold: Bytes = "spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes", "256m", size, V3;
+    force_skew_join: bool = "spark.sql.adaptive.forceOptimizeSkewedJoin", "false", flag, V3;
+    rebalance_skew: bool = "spark.sql.adaptive.optimizeSkewsInRebalancePartitions.enabled", "true", flag, V3;
+    rebalance_small_factor: f64 = "spark.sql.adaptive.rebalancePartitionsSmallPartitionFactor", "0.2", share, V3;
+    adaptive_broadcast_threshold: Option<Option<Bytes>> =
+        "spark.sql.adaptive.autoBroadcastJoinThreshold", "", some_threshold, V3;
+    non_empty_ratio: f64 = "spark.sql.adaptive.nonEmptyPartitionRatioForBroadcastJoin", "0.2", factor, V3;
+    max_local_hash_map: Bytes = "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold", "0", size, V3;
+    local_read: bool = "spark.sql.adaptive.localShuffleReader.enabled", "true", flag, V3;
+}
+
+impl Default for Conf {
+    fn default() -> Self {
+        Self::new(Version::default())
+    }
+}
+
+impl Conf {
+    /// Sets a setting by Spark's name. One that the model does not read is noted in `ignored`.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<(), Problem> {
+        if !self.set_if_modelled(name, value)? {
+            setting::check_unmodelled(name, &SETTINGS.iter().map(|setting| setting.name).collect::<Vec<_>>())?;
+            self.ignored.insert(name.to_owned());
+        }
+        Ok(())
+    }
+
+    /// The tasks that one executor runs at once.
+    pub fn executor_slots(&self) -> u32 {
+        (self.executor_cores / self.task_cpus).max(1)
+    }
+
+    pub fn slots(&self) -> u32 {
+        self.executors * self.executor_slots()
+    }
+
+    /// Spark's `defaultParallelism`.
+    pub fn parallelism(&self) -> u32 {
+        self.default_parallelism.unwrap_or(self.executors * self.executor_cores)
+    }
+
+    /// The partitions of a shuffle that names no count.
+    pub fn planned_partitions(&self) -> u32 {
+        self.initial_partitions.filter(|_| self.adaptive && self.coalesce).unwrap_or(self.shuffle_partitions)
+    }
+
+    /// The driver has an executor's heap unless it is given its own.
+    pub fn driver_heap(&self) -> Bytes {
+        self.driver_memory.unwrap_or(self.executor_memory)
+    }
+
+    pub fn shuffle_codec(&self) -> Option<Codec> {
+        self.shuffle_compress.then_some(self.codec)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_default_can_be_read() {
+        let mut conf = Conf::default();
+        for setting in SETTINGS.iter().filter(|setting| !setting.default.is_empty()) {
+            conf.set(setting.name, setting.default).unwrap();
+        }
+        assert_eq!(conf, Conf::default());
+    }
+
+    #[test]
+    fn every_modelled_setting_is_one_of_sparks() {
+        for setting in SETTINGS {
+            assert_eq!(setting::check_unmodelled(setting.name, &[]), Ok(()));
+            assert!(include_str!("settings.txt").lines().any(|name| name == setting.name), "{}", setting.name);
+        }
+    }
+
+    #[test]
+    fn a_misspelt_setting_gets_a_suggestion() {
+        for (typed, meant) in [
+            ("spark.sql.shuffle.partitons", "spark.sql.shuffle.partitions"),
+            ("spark.shuffle.partitions", "spark.sql.shuffle.partitions"),
+            ("spark.sql.adaptive.skewjoin.enabled", "spark.sql.adaptive.skewJoin.enabled"),
+            ("spark.sql.adaptive.skewedPartitionFactor", "spark.sql.adaptive.skewJoin.skewedPartitionFactor"),
+            ("spark.serialiser", "spark.serializer"),
+        ] {
+            let message = Conf::default().set(typed, "1").unwrap_err().to_string();
+            assert!(message.contains(&format!("did you mean `{meant}`")), "{message}");
+        }
+    }
+
+    #[test]
+    fn settings_that_are_not_modelled_are_accepted_and_named() {
+        let mut conf = Conf::new(Version::V3);
+        let names = ["spark.databricks.io.cache.enabled", "spark.serializer", "spark.sql.maxBroadcastTableSize"];
+        for name in names {
+            conf.set(name, "1").unwrap();
+        }
+        assert_eq!(conf.ignored.iter().collect::<Vec<_>>(), names);
+    }
+}

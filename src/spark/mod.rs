@@ -1,0 +1,17 @@
+//! Spark's rules as pure functions. Each names the class that it mirrors; none knows about workloads.
+
+pub mod coalesce;
+pub mod codec;
+pub mod conf;
+pub mod files;
+pub mod hash;
+pub mod join;
+pub mod map_status;
+pub mod memory;
+pub mod partitioning;
+pub mod row;
+mod setting;
+pub mod skew;
+pub mod value;
+
+pub use conf::{Conf, Version};

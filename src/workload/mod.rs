@@ -1,0 +1,144 @@
+//! A job as a graph of operators, with the settings that it runs under.
+
+mod op;
+mod schema;
+mod table;
+
+use std::ops::Index;
+use std::sync::Arc;
+
+pub use op::{Aggregate, Exchange, Expr, Filter, Function, Join, Op, Salt};
+pub use schema::Column;
+use serde::Serialize;
+pub use table::{Files, KeyWidths, Payload, Table};
+
+use crate::problem::Problem;
+use crate::spark::Conf;
+use crate::spark::join::Hint;
+use crate::units::Seconds;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct NodeId(usize);
+
+/// What the user's own code adds to an operator, for each row that it emits (an aggregate: reads).
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct RowCost {
+    pub cpu: Seconds,
+    /// Time in which the slot is held but the processor is free, such as a call to a service.
+    pub wait: Seconds,
+}
+
+#[derive(Debug, Clone)]
+pub struct Node {
+    pub op: Op,
+    pub inputs: Vec<NodeId>,
+    pub columns: Vec<Column>,
+    pub cost: RowCost,
+}
+
+/// A job to simulate. Nodes enter only through [`push`](Self::push), so every column that one names exists.
+#[derive(Debug, Clone)]
+pub struct Workload {
+    pub name: String,
+    pub conf: Conf,
+    nodes: Vec<Node>,
+    root: NodeId,
+}
+
+impl Workload {
+    /// A job that scans `table`, and so far does nothing else.
+    pub fn new(name: String, conf: Conf, table: Arc<Table>) -> Self {
+        let scan =
+            Node { columns: schema::of_table(&table), op: Op::Source(table), inputs: vec![], cost: RowCost::default() };
+        Self { name, conf, nodes: vec![scan], root: NodeId(0) }
+    }
+
+    /// The operator whose rows are the job's result.
+    pub fn root(&self) -> NodeId {
+        self.root
+    }
+
+    pub fn set_root(&mut self, root: NodeId) {
+        self.root = root;
+    }
+
+    /// Adds an operator, unless it names a column that its inputs lack.
+    pub fn push(&mut self, op: Op, inputs: &[NodeId]) -> Result<NodeId, Problem> {
+        let columns = schema::output(&op, &inputs.iter().map(|&input| &self[input].columns[..]).collect::<Vec<_>>())?;
+        self.nodes.push(Node { op, inputs: inputs.to_vec(), columns, cost: RowCost::default() });
+        Ok(NodeId(self.nodes.len() - 1))
+    }
+
+    pub fn set_cost(&mut self, node: NodeId, cost: RowCost) {
+        self.nodes[node.0].cost = cost;
+    }
+
+    /// Makes the readers of `node` read `with` instead, cut down to the columns that they had.
+    pub fn replace(&mut self, node: NodeId, with: NodeId) -> Result<(), Problem> {
+        let same = self[node].columns.iter().map(|column| (column.name.clone(), Expr::Column(column.name.clone())));
+        let projected = self.push(Op::Project(same.collect()), &[with])?;
+        self.nodes[node.0] = self[projected].clone();
+        Ok(())
+    }
+
+    /// The operators that the result depends on, inputs first.
+    pub fn live(&self) -> Vec<NodeId> {
+        fn visit(job: &Workload, node: NodeId, order: &mut Vec<NodeId>) {
+            if !order.contains(&node) {
+                job[node].inputs.iter().for_each(|&input| visit(job, input, order));
+                order.push(node);
+            }
+        }
+        let mut order = Vec::new();
+        visit(self, self.root, &mut order);
+        order
+    }
+
+    /// The tables that the job reads, each once.
+    pub fn tables(&self) -> Vec<Arc<Table>> {
+        let mut tables: Vec<Arc<Table>> = Vec::new();
+        for node in self.live() {
+            if let Op::Source(table) = &self[node].op
+                && tables.iter().all(|seen| seen.name != table.name)
+            {
+                tables.push(table.clone());
+            }
+        }
+        tables
+    }
+
+    /// The table whose rows flow into `node` from the left.
+    pub fn leading_table(&self, node: NodeId) -> &Table {
+        match &self[node].op {
+            Op::Source(table) => table,
+            _ => self.leading_table(self[node].inputs[0]),
+        }
+    }
+
+    /// Gives the table called `name` that many times the rows and files.
+    pub fn scale_table(&mut self, name: &str, factor: f64) {
+        for node in &mut self.nodes {
+            if let Op::Source(table) = &mut node.op
+                && table.name == name
+            {
+                *table = Arc::new(table.scaled(factor));
+            }
+        }
+    }
+
+    /// Every join's hints, for a strategy to change.
+    pub fn hints_mut(&mut self) -> impl Iterator<Item = (NodeId, &mut [Option<Hint>; 2])> {
+        self.nodes.iter_mut().enumerate().filter_map(|(index, node)| match &mut node.op {
+            Op::Join(join) => Some((NodeId(index), &mut join.hints)),
+            _ => None,
+        })
+    }
+}
+
+impl Index<NodeId> for Workload {
+    type Output = Node;
+
+    fn index(&self, node: NodeId) -> &Node {
+        &self.nodes[node.0]
+    }
+}

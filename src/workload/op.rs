@@ -1,0 +1,117 @@
+//! The operators. A strategy's rewrite is made of these too, so the simulator knows no strategy by name.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::{Payload, Table};
+use crate::keys::KeySet;
+use crate::spark::join::{Hint, JoinType};
+
+#[derive(Debug, Clone)]
+pub enum Op {
+    Source(Arc<Table>),
+    Filter(Filter),
+    /// The output's columns, each with its source.
+    Project(Vec<(String, Expr)>),
+    Salt(Salt),
+    Join(Join),
+    Aggregate(Aggregate),
+    /// Numbers the rows of each key in the order of one column. With no key, all rows are one group.
+    Window {
+        by: Vec<String>,
+        order: Option<String>,
+    },
+    /// A total order.
+    Sort {
+        by: Vec<String>,
+    },
+    Exchange(Exchange),
+    /// The rows of two inputs that have the same columns.
+    Union,
+    /// Stores the rows in a folder for each value of `by`.
+    Write {
+        by: Vec<String>,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Filter {
+    /// Keeps this share of the rows, whatever their keys.
+    Share(f64),
+    Keys {
+        column: String,
+        keys: KeySet,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Expr {
+    Column(String),
+    /// A new payload, worked out from these columns.
+    Computed {
+        payload: Payload,
+        from: Vec<String>,
+    },
+}
+
+/// Adds an int column with values from 0 to `salts` - 1.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Salt {
+    pub column: String,
+    pub salts: u32,
+    /// The rows that are salted; the others get 0. `None` is every row.
+    pub scope: Option<(String, KeySet)>,
+    /// Each row is emitted once for every salt, and not once with a random one.
+    pub copy: bool,
+}
+
+/// An equi-join on columns that both sides have under the same names. With none, it is a cross join.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Join {
+    pub on: Vec<String>,
+    pub how: JoinType,
+    /// `<=>`: NULL matches NULL.
+    pub null_safe: bool,
+    pub hints: [Option<Hint>; 2],
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Function {
+    Sum,
+    Count,
+    CountDistinct,
+    /// Given lists, it joins them into one.
+    CollectList,
+}
+
+impl fmt::Display for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["sum", "count", "count_distinct", "collect_list"][*self as usize])
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Aggregate {
+    pub by: Vec<String>,
+    pub function: Function,
+    /// The column that the function reads.
+    pub of: Option<String>,
+    pub output: String,
+    /// Whether the function can be applied in part before the shuffle. A pandas UDF cannot.
+    pub map_side: bool,
+}
+
+/// A shuffle that the user asks for. With no `by`, rows are dealt out in turn.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Exchange {
+    Repartition { by: Vec<String>, partitions: Option<u32> },
+    Range { by: Vec<String>, partitions: Option<u32> },
+    Rebalance { by: Vec<String> },
+}
+
+impl Exchange {
+    pub fn by(&self) -> &[String] {
+        let (Self::Repartition { by, .. } | Self::Range { by, .. } | Self::Rebalance { by }) = self;
+        by
+    }
+}

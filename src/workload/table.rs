@@ -1,0 +1,71 @@
+//! A table that a job scans.
+
+use std::sync::Arc;
+
+use crate::keys::{Code, Distribution, Key};
+use crate::units::Bytes;
+
+#[derive(Debug, Clone)]
+pub struct Table {
+    pub name: String,
+    pub rows: f64,
+    pub files: Files,
+    /// Independent of each other. The counts of each add up to `rows`.
+    pub keys: Vec<(String, Key)>,
+    pub payload: Option<Payload>,
+    /// The key column in whose order the rows are stored; otherwise they are scattered evenly.
+    pub sorted_by: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Files {
+    /// This many equal scan tasks.
+    Tasks(u64),
+    /// Equal files, which Spark packs into tasks.
+    Sized { count: u64, size: Bytes, splittable: bool },
+}
+
+/// All the columns that are not keys, as one binary column.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Payload {
+    pub width: f64,
+    /// 1 is random bytes.
+    pub compression: f64,
+    pub by_key: Option<KeyWidths>,
+}
+
+/// The keys whose rows have a payload of another width.
+#[derive(Debug, Clone, PartialEq)]
+pub struct KeyWidths {
+    pub column: String,
+    pub widths: Vec<(Code, f64)>,
+}
+
+impl Table {
+    pub fn payload_name(&self) -> String {
+        format!("{}.payload", self.name)
+    }
+
+    /// The same keys and shares over `factor` times the rows. A key that each row has once stays so.
+    pub fn scaled(&self, factor: f64) -> Self {
+        let more = |count: u64| ((count as f64 * factor).round() as u64).max(1);
+        let rows = (self.rows * factor).round();
+        let keys = self.keys.iter().map(|(name, key)| {
+            let counts = match key.counts.spans() {
+                [span] if key.counts.is_unique() => {
+                    Distribution::from_ranges([(span.start, rows as u64, key.counts.count(span))])
+                }
+                _ => key.counts.map(|count| count.scaled(rows / self.rows.max(1.0))),
+            };
+            (name.clone(), Key { counts: Arc::new(counts), ..key.clone() })
+        });
+        let files = match self.files {
+            Files::Tasks(tasks) => Files::Tasks(more(tasks)),
+            Files::Sized { count, size, splittable } => {
+                let size = Bytes::rounded(size.get() * factor * count as f64 / more(count) as f64).max(Bytes(1));
+                Files::Sized { count: more(count), size, splittable }
+            }
+        };
+        Self { rows, files, keys: keys.collect(), ..self.clone() }
+    }
+}
