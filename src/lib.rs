@@ -6,6 +6,8 @@ pub mod keys;
 pub mod problem;
 pub mod run;
 mod seed;
+pub mod sim;
 pub mod spark;
+pub mod strategy;
 pub mod units;
 pub mod workload;

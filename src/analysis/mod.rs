@@ -1,5 +1,9 @@
 //! Questions that take several runs to answer.
 
+mod compare;
 mod comparison;
+mod frequency;
+mod reason;
 
+pub use compare::{Options, compare};
 pub use comparison::{Comparison, KeyFrequency, Outcome, Status};

@@ -42,5 +42,5 @@ pub fn heap_to_collect(list_bytes: f64) -> f64 {
     RESERVED.get() / 2.0 + 4.4 * list_bytes
 }
 
-/// No row can be larger than one JVM array.
-pub const MAX_ROW: Bytes = Bytes(i32::MAX as u64 - 15);
+/// The largest JVM array, and so the largest row or network frame.
+pub const MAX_ARRAY: Bytes = Bytes(i32::MAX as u64 - 15);

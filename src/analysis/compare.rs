@@ -1,0 +1,128 @@
+//! Runs each strategy's candidates, keeps the fastest of each, and ranks them.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{Comparison, Outcome, Status, frequency, reason};
+use crate::problem::Problem;
+use crate::run::Run;
+use crate::sim::Simulator;
+use crate::sim::costs::Costs;
+use crate::strategy::{self, Given, MAX_SALTS, Rewrite, Strategy, WhyNot};
+use crate::workload::Workload;
+
+/// A later, less simple candidate must be this much faster to be chosen.
+const CANDIDATE_MARGIN: f64 = 1.01;
+/// A smaller speed-up than this is within the noise of real runs, and no reason to change a job.
+pub(super) const CLEAR_GAIN: f64 = 1.05;
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// Names, or combinations such as `salted+aqe-skew`. None means every strategy.
+    pub strategies: Vec<String>,
+    pub salts: Option<u32>,
+    pub seed: u64,
+}
+
+/// A rewritten job, and how it ran.
+struct Trial {
+    rewrite: Rewrite,
+    run: Arc<Run>,
+}
+
+/// Simulates `job` under each strategy, and always as it is.
+pub fn compare(job: &Workload, options: &Options) -> Result<Comparison, Problem> {
+    if options.salts.is_some_and(|salts| !(1..=MAX_SALTS).contains(&salts)) {
+        return Err(Problem::new(format!("the number of salts must be from 1 to {MAX_SALTS}")));
+    }
+    let mut names: Vec<&str> = vec!["as-is"];
+    let every = strategy::ALL.iter().map(|strategy| strategy.name()).filter(|_| options.strategies.is_empty());
+    for name in options.strategies.iter().map(String::as_str).chain(every) {
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    let combinations = names.iter().map(|name| strategy::parse(name)).collect::<Result<Vec<_>, _>>()?;
+
+    let sim = Simulator::new(Costs::default(), options.seed);
+    let steps = sim.lower(job);
+    let as_is = Arc::new(sim.run_lowered(job, &steps));
+    let given = Given { job, steps: &steps, run: &as_is, salts: options.salts };
+    let outcome =
+        |(name, parts): (&&str, &Vec<&dyn Strategy>)| outcome(name, combine(&sim, parts, given, &as_is), &as_is);
+    let mut outcomes: Vec<Outcome> = names.par_iter().zip(&combinations).with_max_len(1).map(outcome).collect();
+    let wall = |outcome: &Outcome| outcome.finished().map_or(0.0, |run| run.times.wall.0);
+    outcomes.sort_by(|a, b| a.status.cmp(&b.status).then(wall(a).total_cmp(&wall(b))));
+
+    let is_winner = |outcome: &Outcome| {
+        outcome.status == Status::Ok
+            && (outcome.strategy == "as-is" || outcome.speedup.is_none_or(|speedup| speedup >= CLEAR_GAIN))
+    };
+    let winner = outcomes.iter().position(is_winner);
+    let ignored = job.conf.ignored.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
+    Ok(Comparison {
+        name: job.name.clone(),
+        version: job.conf.version,
+        executors: job.conf.executors,
+        executor_cores: job.conf.executor_cores,
+        executor_memory: job.conf.executor_memory,
+        seed: options.seed,
+        verdict: reason::verdict(&outcomes, winner, &as_is),
+        outcomes,
+        winner,
+        notes: Vec::from_iter((!ignored.is_empty()).then(|| format!("accepted, but not modelled: {ignored}"))),
+        keys: frequency::of_shuffle_keys(job, &steps),
+    })
+}
+
+/// Applies strategies one after another, each with its best candidate for the job as it then is.
+fn combine(sim: &Simulator, parts: &[&dyn Strategy], given: Given, as_is: &Arc<Run>) -> Result<Trial, WhyNot> {
+    let named = |part: &dyn Strategy, why: WhyNot| {
+        if parts.len() > 1 { WhyNot(format!("{}: {}", part.name(), why.0)) } else { why }
+    };
+    let mut so_far = best(sim, parts[0], given, as_is).map_err(|why| named(parts[0], why))?;
+    for &part in &parts[1..] {
+        let Trial { rewrite: before, run } = so_far;
+        let steps = sim.lower(&before.job);
+        so_far = best(sim, part, Given { job: &before.job, steps: &steps, run: &run, ..given }, &run)
+            .map_err(|why| named(part, why))?;
+        so_far.rewrite = before.then(so_far.rewrite);
+    }
+    Ok(so_far)
+}
+
+fn best(sim: &Simulator, strategy: &dyn Strategy, given: Given, unchanged: &Arc<Run>) -> Result<Trial, WhyNot> {
+    let mut best: Option<Trial> = None;
+    let wall = |run: &Run| if run.failure.is_some() { f64::INFINITY } else { run.times.wall.0 };
+    for rewrite in strategy.candidates(&given)? {
+        let run = if rewrite.changes_nothing() { unchanged.clone() } else { Arc::new(sim.run(&rewrite.job)) };
+        if best.as_ref().is_none_or(|best| wall(&run) * CANDIDATE_MARGIN < wall(&best.run)) {
+            best = Some(Trial { rewrite, run });
+        }
+    }
+    best.ok_or_else(|| "it has nothing to change".into())
+}
+
+fn outcome(strategy: &str, trial: Result<Trial, WhyNot>, as_is: &Run) -> Outcome {
+    let strategy = strategy.to_owned();
+    match trial {
+        Err(WhyNot(reason)) => {
+            let (parameters, settings) = Default::default();
+            Outcome { strategy, status: Status::NotApplicable, parameters, settings, reason, speedup: None, run: None }
+        }
+        Ok(Trial { rewrite, run }) => Outcome {
+            status: if run.failure.is_some() { Status::Fails } else { Status::Ok },
+            reason: if strategy == "as-is" {
+                reason::of_baseline(as_is)
+            } else {
+                reason::of_rewrite(&rewrite, &run, as_is)
+            },
+            speedup: (run.failure.is_none() && as_is.failure.is_none()).then(|| as_is.times.wall.0 / run.times.wall.0),
+            strategy,
+            parameters: rewrite.parameters,
+            settings: rewrite.settings,
+            run: Some(Arc::unwrap_or_clone(run)),
+        },
+    }
+}

@@ -1,0 +1,120 @@
+//! The one table that turns counted work into time.
+
+use std::collections::BTreeMap;
+use std::ops::Index;
+
+use serde::Deserialize;
+
+macro_rules! costs {
+    ($($variant:ident = $name:literal,)*) => {
+        /// A kind of work. `costs.toml` gives each one's unit, price and source.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub enum Cost {
+            $($variant,)*
+        }
+
+        pub const NAMES: &[&str] = &[$($name,)*];
+    };
+}
+
+costs! {
+    Query = "query",
+    Stage = "stage",
+    TaskLaunch = "task_launch",
+    Task = "task",
+    FileOpen = "file_open",
+    ScanRow = "scan_row",
+    ScanByte = "scan_byte",
+    ShuffleWriteRow = "shuffle_write_row",
+    ShuffleWriteByte = "shuffle_write_byte",
+    ShuffleWriteBlock = "shuffle_write_block",
+    ShuffleSortRow = "shuffle_sort_row",
+    ShuffleSortByte = "shuffle_sort_byte",
+    ShuffleSortBlock = "shuffle_sort_block",
+    ShuffleReadRow = "shuffle_read_row",
+    ShuffleReadByte = "shuffle_read_byte",
+    ShuffleReadBlock = "shuffle_read_block",
+    SortTask = "sort_task",
+    SortRow = "sort_row",
+    SortByte = "sort_byte",
+    SortCompare = "sort_compare",
+    SpillRow = "spill_row",
+    SpillByte = "spill_byte",
+    MergeRow = "merge_row",
+    HashBuildRow = "hash_build_row",
+    HashBuildByte = "hash_build_byte",
+    HashProbeRow = "hash_probe_row",
+    CacheMiss = "cache_miss",
+    JoinOutputRow = "join_output_row",
+    JoinOutputByte = "join_output_byte",
+    AggregateRow = "aggregate_row",
+    AggregateGroup = "aggregate_group",
+    CollectRow = "collect_row",
+    WindowRow = "window_row",
+    WriteRow = "write_row",
+    WriteByte = "write_byte",
+    WriteFile = "write_file",
+    BroadcastRow = "broadcast_row",
+    BroadcastByte = "broadcast_byte",
+    DiskByte = "disk_byte",
+    NetworkByte = "network_byte",
+    NetworkBlock = "network_block",
+    TaskSpread = "task_spread",
+    RunSpread = "run_spread",
+}
+
+pub const COUNT: usize = NAMES.len();
+
+/// The value of each [`Cost`]: seconds for one unit of work, or a relative spread.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Costs([f64; COUNT]);
+
+/// One line of the default table.
+#[derive(Debug, Deserialize)]
+pub struct Entry {
+    pub value: f64,
+    pub unit: String,
+    pub source: String,
+}
+
+impl Costs {
+    /// The default table, by name.
+    pub fn entries() -> BTreeMap<String, Entry> {
+        toml::from_str(include_str!("costs.toml")).expect("a test reads the built-in cost table")
+    }
+
+    pub fn with(mut self, cost: Cost, value: f64) -> Self {
+        self.0[cost as usize] = value;
+        self
+    }
+}
+
+impl Default for Costs {
+    fn default() -> Self {
+        let entries = Self::entries();
+        Self(std::array::from_fn(|cost| entries[NAMES[cost]].value))
+    }
+}
+
+impl Index<Cost> for Costs {
+    type Output = f64;
+
+    fn index(&self, cost: Cost) -> &f64 {
+        &self.0[cost as usize]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_cost_has_a_value_a_unit_and_a_source() {
+        let entries = Costs::entries();
+        assert_eq!(entries.len(), COUNT);
+        for name in NAMES {
+            let entry = &entries[*name];
+            assert!(entry.value >= 0.0 && !entry.unit.is_empty() && !entry.source.is_empty(), "{name}");
+        }
+    }
+}

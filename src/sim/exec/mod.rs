@@ -1,0 +1,172 @@
+//! Runs one stage's steps over all of its tasks at once, counting each task's work.
+
+mod aggregate;
+mod broadcast;
+mod flow;
+mod join;
+mod meter;
+mod sort;
+mod source;
+
+use std::collections::BTreeMap;
+
+pub use broadcast::Broadcast;
+use flow::Flow;
+pub use meter::Meter;
+
+use super::costs::Cost;
+use super::plan::{Boundary, Kind, Partitioning, Plan, Progress, Reads, ShuffleSpec, Steps};
+use super::shuffle::{self, Echo, Order, Output, Shuffle};
+use super::{Failure, Simulator};
+use crate::data::Match;
+use crate::run::{Decision, HotKey};
+use crate::spark::Conf;
+use crate::spark::join::Side;
+use crate::workload::{Filter, Salt};
+
+/// One stage in the making.
+pub struct Execution<'a> {
+    pub sim: &'a Simulator,
+    pub steps: &'a Steps,
+    pub plan: &'a Plan,
+    pub progress: &'a Progress,
+    pub broadcasts: &'a BTreeMap<usize, Broadcast>,
+    pub reads: &'a Reads,
+    pub conf: &'a Conf,
+    pub findings: Findings,
+}
+
+/// What a stage shows beyond its tasks.
+#[derive(Debug, Default)]
+pub struct Findings {
+    pub decisions: Vec<Decision>,
+    pub hot_key: Option<HotKey>,
+    pub files_written: f64,
+}
+
+/// What a stage hands on.
+pub enum Product {
+    Shuffle(Shuffle),
+    Broadcast(Broadcast),
+    Rows(f64),
+    Sample,
+}
+
+impl Execution<'_> {
+    pub fn stage(&mut self, boundary: Boundary) -> Result<(Meter, Product), Failure> {
+        let step = boundary.step();
+        let spec = self.plan.0[step].shuffle.as_ref();
+        let mut flow = if matches!(boundary, Boundary::Broadcast(_)) && spec.is_some() {
+            self.fetch(step)?
+        } else {
+            self.step(step)?
+        };
+        flow.meter.charge(Cost::Task, |_| 1.0);
+        let product = match (boundary, spec) {
+            (Boundary::Shuffle(_), Some(spec)) => Product::Shuffle(self.write_shuffle(&mut flow, spec)),
+            (Boundary::Broadcast(_), _) => Product::Broadcast(self.collect(&mut flow, step)?),
+            (Boundary::Result(_), _) => Product::Rows(flow.rows.iter().sum()),
+            _ => Product::Sample,
+        };
+        Ok((flow.meter, product))
+    }
+
+    /// The rows of `step` as its reader gets them.
+    fn input(&mut self, step: usize) -> Result<Flow, Failure> {
+        let mut flow = if self.plan.0[step].shuffle.is_some() { self.fetch(step)? } else { self.step(step)? };
+        if let Some(by) = &self.plan.0[step].sort {
+            self.sort(&mut flow, by);
+        }
+        Ok(flow)
+    }
+
+    fn step(&mut self, index: usize) -> Result<Flow, Failure> {
+        let step = &self.steps[index];
+        let mut flow = match &step.kind {
+            Kind::Scan(table) => self.scan(table, &step.relation),
+            Kind::Join { join, joined } => self.join(index, join, joined)?,
+            Kind::Union => self.input(step.inputs[0])?.followed_by(self.input(step.inputs[1])?, &step.relation),
+            _ => self.input(step.inputs[0])?,
+        };
+        let is_aggregate = matches!(step.kind, Kind::Partial(_) | Kind::Final { .. });
+        if is_aggregate {
+            flow.meter.charge_user(step.cost, &flow.rows);
+        }
+        match &step.kind {
+            Kind::Scan(_) | Kind::Join { .. } | Kind::Union => {}
+            Kind::Partial(_) if self.plan.0[index].absorbed => {}
+            Kind::Partial(aggregate) => self.partial(&mut flow, aggregate, &step.relation),
+            Kind::Final { aggregate, .. } => self.finish(&mut flow, aggregate, &step.relation)?,
+            Kind::Filter(Filter::Keys { .. }) => flow.recount(&step.relation, self.sim.seed),
+            Kind::Salt(salt) if salt.copy => self.copy(&mut flow, index, salt),
+            Kind::Window { by, .. } => self.window(&mut flow, by, &step.relation),
+            Kind::Write { by } => self.write_files(&mut flow, by),
+            Kind::Filter(_) | Kind::Salt(_) | Kind::Project | Kind::Sort { .. } | Kind::Exchange(_) => {
+                flow.carry(&step.relation)
+            }
+        }
+        if !is_aggregate {
+            flow.meter.charge_user(step.cost, &flow.rows);
+        }
+        Ok(flow)
+    }
+
+    fn copy(&self, flow: &mut Flow, step: usize, salt: &Salt) {
+        let (columns, before, salts) = (flow.relation.names(), flow.relation.rows, f64::from(salt.salts));
+        flow.recount(&self.steps[step].relation, self.sim.seed);
+        let copied = if salts > 1.0 { (flow.relation.rows - before) / (salts - 1.0) } else { 0.0 };
+        let matches = [(copied * salts, salts), (before - copied, 1.0)].map(|(rows, copies)| Match {
+            rows,
+            rows_per_key: copies,
+            copies: [copies, 1.0],
+        });
+        flow.echoes.push(Echo {
+            columns,
+            on: Vec::new(),
+            matches: matches.into(),
+            side: Side::Left,
+            order: Order::Adjacent,
+        });
+        flow.meter.charge(Cost::JoinOutputRow, |task| flow.rows[task]);
+    }
+
+    fn write_shuffle(&self, flow: &mut Flow, spec: &ShuffleSpec) -> Shuffle {
+        if spec.partitioning == Partitioning::RoundRobin && spec.partitions > 1 && self.conf.sort_before_repartition {
+            self.sort(flow, &[]);
+        }
+        let output = Output {
+            relation: &flow.relation,
+            emitted: &|count| flow.emitted(count),
+            is_grouped: flow.grouping.is_some(),
+            rows: &flow.rows,
+            raw: &flow.raw,
+            echoes: &flow.echoes,
+            clustered_on: flow.clustered_on.as_deref(),
+            locate: &|column, code| flow.locate(column, code),
+        };
+        let shuffle = shuffle::write(&output, spec, self.sim, self.conf);
+        let maps = &shuffle.by_map;
+        flow.meter.charge(Cost::ShuffleWriteRow, |task| maps[task].rows);
+        flow.meter.charge(Cost::ShuffleWriteByte, |task| maps[task].raw);
+        if spec.partitions <= self.conf.bypass_merge_threshold {
+            flow.meter.charge(Cost::ShuffleWriteBlock, |task| maps[task].blocks);
+        } else {
+            flow.meter.charge(Cost::ShuffleSortRow, |task| maps[task].rows);
+            flow.meter.charge(Cost::ShuffleSortByte, |task| maps[task].raw);
+            flow.meter.charge(Cost::ShuffleSortBlock, |task| maps[task].blocks);
+            self.occupy(flow, sort::SHUFFLE_ROW_OVERHEAD, |task| (maps[task].rows, maps[task].raw));
+        }
+        flow.meter.wrote(maps);
+        shuffle
+    }
+
+    fn write_files(&mut self, flow: &mut Flow, by: &[String]) {
+        let files = flow.groups_by_task(by, self.sim.seed).0;
+        self.findings.files_written += files.iter().sum::<f64>();
+        let stored = flow.relation.stored_bytes() / flow.raw.iter().sum::<f64>().max(1.0);
+        flow.meter.charge(Cost::WriteFile, |task| files[task]);
+        flow.meter.charge(Cost::WriteRow, |task| flow.rows[task]);
+        flow.meter.charge(Cost::WriteByte, |task| flow.raw[task]);
+        flow.meter.use_disk(|task| flow.raw[task] * stored);
+    }
+}

@@ -1,0 +1,94 @@
+//! Sorts and windows, and the spilling that all users of a task's memory share.
+
+use super::Execution;
+use super::flow::Flow;
+use super::meter::neighbours;
+use crate::data::Relation;
+use crate::sim::costs::Cost;
+use crate::sim::shuffle::{Compressor, KeyMix, Order, Packing, Sample};
+use crate::spark::memory::{self, SORTER_ROW_OVERHEAD};
+use crate::spark::value::KeyType;
+
+/// The shuffle writer's sorter has 8-byte entries, so its array is half as large.
+pub const SHUFFLE_ROW_OVERHEAD: f64 = 4.0 + 2.0 * 8.0;
+
+impl Execution<'_> {
+    pub(super) fn sort(&self, flow: &mut Flow, by: &[String]) {
+        flow.meter.charge(Cost::SortTask, |_| 1.0);
+        flow.meter.charge(Cost::SortRow, |task| flow.rows[task]);
+        flow.meter.charge(Cost::SortByte, |task| flow.raw[task]);
+        // One column that fits the 8-byte prefix is radix sorted. Otherwise rows are compared, and those with
+        // the same first column have to be read to break the tie.
+        let is_prefix =
+            |name: &String| !matches!(flow.relation.key(name).source.kind, KeyType::String | KeyType::Binary);
+        if by.len() > 1 || !by.iter().all(is_prefix) {
+            flow.meter.charge(Cost::SortCompare, |task| flow.rows[task] * flow.rows[task].max(1.0).log2());
+        }
+        let (rows, raw) = (flow.rows.clone(), flow.raw.clone());
+        self.occupy(flow, SORTER_ROW_OVERHEAD, |task| (rows[task], raw[task]));
+        if !by.is_empty() {
+            // Equal keys now follow each other, but whatever a join had put side by side no longer does.
+            flow.echoes.iter_mut().filter(|echo| echo.on != by).for_each(|echo| echo.order = Order::Scattered);
+        }
+    }
+
+    /// A window buffers each group in turn, so the largest one decides its memory.
+    pub(super) fn window(&self, flow: &mut Flow, by: &[String], output: &Relation) {
+        flow.meter.charge(Cost::WindowRow, |task| flow.rows[task]);
+        let largest = flow.largest_groups(by, self.sim.seed);
+        let raw: Vec<f64> = largest
+            .iter()
+            .zip(flow.raw.iter().zip(&flow.rows))
+            .map(|(group, (raw, rows))| raw * group / rows.max(1.0))
+            .collect();
+        self.occupy(flow, SHUFFLE_ROW_OVERHEAD, |task| (largest[task], raw[task]));
+        flow.carry(output);
+    }
+
+    /// The memory that each task can get: an equal share among the tasks beside it (`ExecutionMemoryPool`).
+    pub(super) fn memory(&self, flow: &Flow) -> Vec<f64> {
+        let pool = memory::execution_pool(self.conf).max(1.0);
+        neighbours(&flow.raw, self.conf).into_iter().map(|tasks| pool / tasks).collect()
+    }
+
+    /// Puts `(rows, raw bytes)` in each task's memory. When it is full, earlier sorters spill what they still
+    /// hold, and then the new one spills each time that it fills the memory.
+    pub(super) fn occupy(&self, flow: &mut Flow, row_overhead: f64, amount: impl Fn(usize) -> (f64, f64)) {
+        let (tasks, memory) = (flow.rows.len(), self.memory(flow));
+        let mut spills = Vec::new();
+        for (task, memory) in memory.into_iter().enumerate() {
+            let (rows, raw) = amount(task);
+            let wanted = [raw + rows * row_overhead, rows, raw];
+            let held = flow.meter.held.each_ref().map(|held| held.get(task));
+            let evicted = if held[0] + wanted[0] > memory { 1.0 } else { 0.0 };
+            let overflow = if wanted[0] > memory { (wanted[0] / memory).floor() * memory / wanted[0] } else { 0.0 };
+            for (measure, amounts) in flow.meter.held.iter_mut().enumerate() {
+                amounts.set(tasks, task, held[measure] * (1.0 - evicted) + wanted[measure] * (1.0 - overflow));
+            }
+            if evicted > 0.0 {
+                spills.resize(tasks, [0.0; 2]);
+                spills[task] = [1, 2].map(|measure| held[measure] + wanted[measure] * overflow);
+            }
+        }
+        if !spills.is_empty() {
+            let ratio = self.packed_bytes(&flow.relation) / flow.relation.raw_bytes().max(1.0);
+            flow.meter.charge(Cost::SpillRow, |task| spills[task][0]);
+            flow.meter.charge(Cost::SpillByte, |task| spills[task][1]);
+            flow.meter.spill.add(tasks, |task| spills[task][1] * ratio);
+            flow.meter.use_disk(|task| 2.0 * spills[task][1] * ratio);
+        }
+    }
+
+    /// The size of all of a relation's rows, written one after another through the codec.
+    pub(super) fn packed_bytes(&self, relation: &Relation) -> f64 {
+        let sample = Sample {
+            relation,
+            keys: &[],
+            mix: KeyMix::default(),
+            repeated: &|_| 0.0,
+            block_rows: Compressor::window(relation) * 4.0,
+        };
+        let Packing { row, .. } = self.sim.compressor.measure(&sample, Some(self.conf.codec));
+        relation.rows * row + relation.extras().iter().map(|extra| extra.units.rows * extra.packed).sum::<f64>()
+    }
+}

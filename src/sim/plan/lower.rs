@@ -1,0 +1,267 @@
+//! Spark's logical optimiser: prunes columns, pushes key filters down, and splits aggregates in two.
+
+use std::sync::Arc;
+
+use super::steps::{Kind, Step, Steps};
+use crate::data::{self, Field, Relation};
+use crate::keys::{KeySet, NULL};
+use crate::spark::join::{JoinType, Side};
+use crate::workload::{Aggregate, Exchange, Expr, Filter, Function, Join, NodeId, Op, RowCost, Workload};
+
+/// A filter on one key column that is on its way down to a scan.
+type Predicate = (String, KeySet);
+
+struct Lowering<'a> {
+    job: &'a Workload,
+    seed: u64,
+    steps: Vec<Step>,
+}
+
+impl Steps {
+    pub(in crate::sim) fn new(job: &Workload, seed: u64) -> Self {
+        let mut lowering = Lowering { job, seed, steps: Vec::new() };
+        let all: Vec<String> = job[job.root()].columns.iter().map(|column| column.name.clone()).collect();
+        lowering.lower(job.root(), &all, Vec::new());
+        Self(lowering.steps)
+    }
+}
+
+fn with(names: &[String], more: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
+    names.iter().cloned().chain(more.into_iter().map(|name| name.as_ref().to_owned())).collect()
+}
+
+impl Lowering<'_> {
+    /// Adds the steps that emit the `wanted` columns of those rows of `node` that pass `predicates`.
+    fn lower(&mut self, node: NodeId, wanted: &[String], predicates: Vec<Predicate>) -> usize {
+        let (below, here): (Vec<_>, Vec<_>) = predicates.into_iter().partition(|(column, _)| self.passes(node, column));
+        let read = with(wanted, here.iter().map(|(column, _)| column));
+        let mut step = self.operator(node, &read, below);
+        for (index, (column, keys)) in here.iter().cloned().enumerate() {
+            let filter = Filter::Keys { column, keys };
+            let still_read = with(wanted, here[index + 1..].iter().map(|(column, _)| column));
+            let relation = self.steps[step].relation.filtered(&filter).pruned(&still_read);
+            step = self.add(node, Kind::Filter(filter), vec![step], relation, RowCost::default());
+        }
+        step
+    }
+
+    /// Whether a filter on `column` can be applied before `node` and give the same rows.
+    fn passes(&self, node: NodeId, column: &String) -> bool {
+        match &self.job[node].op {
+            Op::Source(_) | Op::Write { .. } => false,
+            Op::Salt(salt) => salt.column != *column,
+            Op::Window { by, .. } => by.contains(column),
+            Op::Join(join) => !join.on.contains(column) || join.how != JoinType::Full,
+            Op::Filter(_) | Op::Project(_) | Op::Aggregate(_) | Op::Sort { .. } | Op::Exchange(_) | Op::Union => true,
+        }
+    }
+
+    fn operator(&mut self, node: NodeId, wanted: &[String], mut predicates: Vec<Predicate>) -> usize {
+        let job = self.job;
+        let (inputs, cost) = (&job[node].inputs, job[node].cost);
+        let mut unary = |this: &mut Self, reads: &[String]| {
+            let input = this.lower(inputs[0], &with(wanted, reads), std::mem::take(&mut predicates));
+            (vec![input], this.steps[input].relation.clone())
+        };
+        let (kind, (inputs, relation)) = match &job[node].op {
+            Op::Source(table) => (Kind::Scan(table.clone()), (vec![], Relation::of_table(table))),
+            Op::Filter(Filter::Keys { column, keys }) if cost == RowCost::default() => {
+                predicates.push((column.clone(), keys.clone()));
+                return self.lower(inputs[0], wanted, predicates);
+            }
+            Op::Filter(filter) => {
+                let reads = if let Filter::Keys { column, .. } = filter { vec![column.clone()] } else { vec![] };
+                let (inputs, input) = unary(self, &reads);
+                (Kind::Filter(filter.clone()), (inputs, input.filtered(filter)))
+            }
+            Op::Project(outputs) => (Kind::Project, self.project(inputs[0], outputs, wanted, predicates)),
+            Op::Salt(salt) => {
+                let (inputs, input) = unary(self, &Vec::from_iter(salt.scope.iter().map(|(column, _)| column.clone())));
+                (Kind::Salt(salt.clone()), (inputs, input.salted(salt)))
+            }
+            Op::Join(join) => return self.join(node, join, wanted, predicates),
+            Op::Aggregate(aggregate) => return self.aggregate(node, aggregate, wanted, predicates),
+            Op::Window { by, order } => {
+                let (inputs, input) = unary(self, &with(by, order));
+                let bits = (input.rows / input.groups(by).distinct().max(1.0)).log2().max(1.0) as u8;
+                let number = job[node].columns.last().map_or("", |column| &column.name);
+                (
+                    Kind::Window { by: by.clone(), order: order.clone() },
+                    (inputs, input.with_column(number, Field::Number { bits })),
+                )
+            }
+            Op::Sort { by } => (Kind::Sort { by: by.clone() }, unary(self, by)),
+            Op::Exchange(exchange) => {
+                // A shuffle that the next one undoes is dropped (`CollapseRepartition`).
+                let mut input = inputs[0];
+                while matches!(
+                    job[input].op,
+                    Op::Exchange(Exchange::Repartition { .. } | Exchange::Range { .. }) | Op::Sort { .. }
+                ) {
+                    input = job[input].inputs[0];
+                }
+                let input = self.lower(input, &with(wanted, exchange.by()), predicates);
+                (Kind::Exchange(exchange.clone()), (vec![input], self.steps[input].relation.clone()))
+            }
+            Op::Union => {
+                let [first, second] = [0, 1].map(|side| self.lower(inputs[side], wanted, predicates.clone()));
+                (Kind::Union, (vec![first, second], self.steps[first].relation.union(&self.steps[second].relation)))
+            }
+            Op::Write { by } => (Kind::Write { by: by.clone() }, unary(self, by)),
+        };
+        self.add(node, kind, inputs, relation.pruned(wanted), cost)
+    }
+
+    fn project(
+        &mut self,
+        input: NodeId,
+        outputs: &[(String, Expr)],
+        wanted: &[String],
+        predicates: Vec<Predicate>,
+    ) -> (Vec<usize>, Relation) {
+        let sources = |name: &String| match outputs.iter().find(|(output, _)| output == name) {
+            Some((_, Expr::Column(source))) => vec![source.clone()],
+            Some((_, Expr::Computed { from, .. })) => from.clone(),
+            None => vec![],
+        };
+        let renamed = predicates.into_iter().filter_map(|(column, keys)| Some((sources(&column).pop()?, keys)));
+        let input = self.lower(input, &wanted.iter().flat_map(sources).collect::<Vec<_>>(), renamed.collect());
+        (vec![input], self.steps[input].relation.projected(outputs))
+    }
+
+    fn join(&mut self, node: NodeId, join: &Join, wanted: &[String], predicates: Vec<Predicate>) -> usize {
+        let job = self.job;
+        let inputs = &job[node].inputs;
+        let has = |side: Side, name: &String| {
+            let visible = side == Side::Left || !join.how.is_filter() || join.on.contains(name);
+            visible && job[inputs[side as usize]].columns.iter().any(|column| column.name == *name)
+        };
+        // A filter that rejects NULL in one side's column also rejects the other's unmatched rows (`EliminateOuterJoin`).
+        let rejects_padding = |side: Side| {
+            predicates
+                .iter()
+                .any(|(column, keys)| has(side, column) && !join.on.contains(column) && !keys.contains(NULL))
+        };
+        let kept = Side::BOTH.map(|side| join.how.keeps_unmatched(side) && !rejects_padding(side.other()));
+        let how = match kept {
+            _ if join.how.is_filter() => join.how,
+            [true, true] => JoinType::Full,
+            [true, false] => JoinType::Left,
+            [false, true] => JoinType::Right,
+            [false, false] => JoinType::Inner,
+        };
+        let is_padded = |column: &String| {
+            !join.on.contains(column)
+                && Side::BOTH.iter().any(|&side| has(side, column) && how.keeps_unmatched(side.other()))
+        };
+        let (above, below): (Vec<_>, Vec<_>) = predicates.into_iter().partition(|(column, _)| is_padded(column));
+        let read = with(wanted, above.iter().map(|(column, _)| column));
+        let [left, right] = Side::BOTH.map(|side| {
+            let mut own: Vec<Predicate> = below.iter().filter(|(column, _)| has(side, column)).cloned().collect();
+            if job.conf.constraint_propagation && !join.null_safe && !how.keeps_unmatched(side) {
+                own.extend(join.on.iter().map(|key| (key.clone(), KeySet::not_null())));
+            }
+            let columns: Vec<String> = with(&read, &join.on).into_iter().filter(|name| has(side, name)).collect();
+            self.lower(inputs[side as usize], &columns, self.needed(inputs[side as usize], own))
+        });
+        let join = Join { how, ..join.clone() };
+        let joined = data::join([left, right].map(|input| &self.steps[input].relation), &join, &read, self.seed);
+        let relation = joined.relation.pruned(&read);
+        let mut step =
+            self.add(node, Kind::Join { join, joined: Arc::new(joined) }, vec![left, right], relation, job[node].cost);
+        for (column, keys) in above {
+            let filter = Filter::Keys { column, keys };
+            step = self.add(
+                node,
+                Kind::Filter(filter.clone()),
+                vec![step],
+                self.steps[step].relation.filtered(&filter),
+                RowCost::default(),
+            );
+        }
+        self.steps[step].relation = self.steps[step].relation.pruned(wanted);
+        step
+    }
+
+    /// Each predicate once, and none on a salt, which is never NULL.
+    fn needed(&self, node: NodeId, predicates: Vec<Predicate>) -> Vec<Predicate> {
+        let is_salt = |column: &String| matches!(&self.job[node].op, Op::Salt(salt) if salt.column == *column);
+        let mut needed = Vec::new();
+        for predicate in predicates {
+            if !is_salt(&predicate.0) && !needed.contains(&predicate) {
+                needed.push(predicate);
+            }
+        }
+        needed
+    }
+
+    fn aggregate(
+        &mut self,
+        node: NodeId,
+        aggregate: &Aggregate,
+        wanted: &[String],
+        predicates: Vec<Predicate>,
+    ) -> usize {
+        let mut cost = self.job[node].cost;
+        let is_read = wanted.contains(&aggregate.output);
+        let reads = with(&aggregate.by, aggregate.of.iter().filter(|_| is_read));
+        let mut input = self.lower(self.job[node].inputs[0], &reads, predicates);
+        let mut map_side = aggregate.map_side && !self.job.conf.bypass_partial_aggregation;
+        let mut aggregate = aggregate.clone();
+        if is_read && aggregate.function == Function::CountDistinct && aggregate.map_side {
+            // Spark first removes repeats of key and value, in a shuffle of its own (`AggUtils`).
+            let mut by = reads;
+            by.dedup();
+            let distinct = Aggregate { by, output: String::new(), ..aggregate.clone() };
+            input = self.group(node, &distinct, input, true, &distinct.by, std::mem::take(&mut cost));
+            (aggregate.function, map_side) = (Function::Count, true);
+        }
+        self.group(node, &aggregate, input, map_side, wanted, cost)
+    }
+
+    fn group(
+        &mut self,
+        node: NodeId,
+        aggregate: &Aggregate,
+        mut input: usize,
+        map_side: bool,
+        wanted: &[String],
+        mut cost: RowCost,
+    ) -> usize {
+        let rows = self.steps[input].relation.clone();
+        let (keys, groups) = (rows.pruned(&aggregate.by), rows.grouped(&aggregate.by));
+        let value = |group_bits: f64| match (aggregate.function, aggregate.of.as_ref().and_then(|of| rows.field(of))) {
+            (Function::CollectList, Some(Field::List { elements, element })) if elements.has_all(&aggregate.by) => {
+                Field::List { elements: elements.clone(), element: element.clone() }
+            }
+            (Function::CollectList, Some(element)) => {
+                Field::List { elements: Arc::new(keys.clone()), element: Box::new(element.clone()) }
+            }
+            (Function::Sum, Some(Field::Number { bits })) => {
+                Field::Number { bits: bits.saturating_add(group_bits as u8) }
+            }
+            (Function::Sum, _) => Field::Number { bits: 32 + group_bits as u8 },
+            _ => Field::Number { bits: 2 + group_bits as u8 },
+        };
+        let with_value = |keys: &Relation, bits: f64| match wanted.contains(&aggregate.output) {
+            true => keys.clone().with_column(&aggregate.output, value(bits)),
+            false => keys.clone(),
+        };
+        if map_side {
+            input = self.add(
+                node,
+                Kind::Partial(aggregate.clone()),
+                vec![input],
+                with_value(&keys, 0.0),
+                std::mem::take(&mut cost),
+            );
+        }
+        let output = with_value(&groups, (rows.rows / groups.rows.max(1.0)).log2().clamp(0.0, 30.0)).pruned(wanted);
+        self.add(node, Kind::Final { aggregate: aggregate.clone(), merges: map_side }, vec![input], output, cost)
+    }
+
+    fn add(&mut self, node: NodeId, kind: Kind, inputs: Vec<usize>, relation: Relation, cost: RowCost) -> usize {
+        self.steps.push(Step { node, kind, inputs, relation, cost });
+        self.steps.len() - 1
+    }
+}

@@ -1,0 +1,192 @@
+//! The physical plan: what Spark puts between the logical steps, and how it runs each join.
+
+use std::collections::BTreeMap;
+
+use super::splits::{self, Split};
+use super::steps::{Kind, Steps};
+use super::{estimate, requirements};
+use crate::data::KeyExpr;
+use crate::run::Verdict;
+use crate::sim::Failure;
+use crate::sim::shuffle::Shuffle;
+use crate::spark::join::{self, Algorithm, Reason};
+use crate::spark::{Conf, Version};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Partitioning {
+    Hash { keys: Vec<KeyExpr>, spread_nulls: bool },
+    Range(Vec<String>),
+    RoundRobin,
+    Single,
+}
+
+/// Who asked for a shuffle, which decides what AQE may do to it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Planner,
+    Columns,
+    Count,
+    Rebalance,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ShuffleSpec {
+    pub partitioning: Partitioning,
+    pub partitions: u32,
+    pub origin: Origin,
+}
+
+/// One step's physical choices. Its output goes through `shuffle`, `broadcast` and `sort`, in that order.
+#[derive(Debug, Clone, Default)]
+pub struct Choices {
+    pub join: Option<(Algorithm, Reason)>,
+    /// A partial aggregate that its final one has absorbed.
+    pub absorbed: bool,
+    /// How AQE cuts this join's skewed partitions, and why it does or does not.
+    pub split: Split,
+    pub skew_verdicts: Vec<Verdict>,
+    pub shuffle: Option<ShuffleSpec>,
+    pub broadcast: bool,
+    pub sort: Option<Vec<String>>,
+}
+
+/// The end of a stage, named by the step whose output it takes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Boundary {
+    Broadcast(usize),
+    /// The job that samples keys for a range partitioning.
+    Sample(usize),
+    Shuffle(usize),
+    Result(usize),
+}
+
+impl Boundary {
+    pub fn step(self) -> usize {
+        let (Self::Broadcast(step) | Self::Sample(step) | Self::Shuffle(step) | Self::Result(step)) = self;
+        step
+    }
+}
+
+/// What has run so far.
+#[derive(Debug, Default)]
+pub struct Progress {
+    /// The number of each stage that has been submitted.
+    pub started: BTreeMap<Boundary, usize>,
+    pub finished: Vec<Boundary>,
+    pub shuffles: BTreeMap<usize, Shuffle>,
+}
+
+impl Progress {
+    pub fn has_started(&self, boundary: Boundary) -> bool {
+        self.started.contains_key(&boundary)
+    }
+
+    pub(super) fn is_shuffling(&self, step: usize) -> bool {
+        self.has_started(Boundary::Shuffle(step)) || self.has_started(Boundary::Sample(step))
+    }
+
+    /// The shuffle of `step`'s output, once AQE can see its sizes.
+    pub fn finished_shuffle(&self, step: usize) -> Option<&Shuffle> {
+        self.shuffles.get(&step).filter(|_| self.finished.contains(&Boundary::Shuffle(step)))
+    }
+}
+
+/// The choices for each step.
+#[derive(Debug, Clone)]
+pub struct Plan(pub Vec<Choices>);
+
+impl Plan {
+    pub fn initial(steps: &Steps, conf: &Conf) -> Self {
+        Self(vec![Choices::default(); steps.root() + 1]).chosen_again(steps, &Progress::default(), conf)
+    }
+
+    /// What AQE does when a stage ends (`AdaptiveSparkPlanExec`): plans all that has not started again,
+    /// and takes the new plan unless it has more shuffles.
+    pub(in crate::sim) fn revised(&self, steps: &Steps, progress: &Progress, conf: &Conf) -> Result<Self, Failure> {
+        let fresh = self.chosen_again(steps, progress, conf);
+        let mut plan = if fresh.shuffles() <= self.shuffles() { fresh } else { self.clone() };
+        let open = open_steps(steps, progress);
+        if splits::judge_joins(&mut plan, steps, &open, progress, conf)? {
+            requirements::ensure(&mut plan, steps, &open, progress, conf);
+        }
+        Ok(plan)
+    }
+
+    fn chosen_again(&self, steps: &Steps, progress: &Progress, conf: &Conf) -> Self {
+        let mut plan = self.clone();
+        let open = open_steps(steps, progress);
+        for (index, step) in steps.iter().filter(|&(index, _)| open[index]) {
+            let broadcasting = step.inputs.iter().any(|&input| progress.has_started(Boundary::Broadcast(input)));
+            if let (Kind::Join { join, .. }, false) = (&step.kind, broadcasting) {
+                let inputs = [0, 1].map(|side| join::Input {
+                    hint: join.hints[side],
+                    ..estimate::join_input(steps, step.inputs[side], progress, conf)
+                });
+                plan.0[index].join = Some(join::select(join.how, !join.on.is_empty(), inputs, conf));
+            }
+            plan.0[index].split = Split::default();
+        }
+        requirements::ensure(&mut plan, steps, &open, progress, conf);
+        for (index, _) in steps.iter().filter(|&(index, step)| open[index] && matches!(step.kind, Kind::Partial(_))) {
+            let combines = conf.version >= Version::V4 && conf.combine_adjacent_aggregation;
+            plan.0[index].absorbed = combines && plan.0[index].shuffle.is_none();
+        }
+        plan
+    }
+
+    fn shuffles(&self) -> usize {
+        self.0.iter().filter(|choices| choices.shuffle.is_some()).count()
+    }
+
+    pub fn algorithm(&self, step: usize) -> Option<Algorithm> {
+        self.0[step].join.map(|(algorithm, _)| algorithm)
+    }
+
+    /// The stage that hands `step`'s output to its reader, if the two are not in one stage.
+    pub fn boundary(&self, step: usize) -> Option<Boundary> {
+        let choices = &self.0[step];
+        if choices.broadcast {
+            Some(Boundary::Broadcast(step))
+        } else {
+            choices.shuffle.as_ref().map(|_| Boundary::Shuffle(step))
+        }
+    }
+
+    /// The steps that run in the stage that ends at `boundary`, inputs first, and the stages that it reads.
+    pub fn stage(&self, steps: &Steps, boundary: Boundary) -> (Vec<usize>, Vec<Boundary>) {
+        fn visit(plan: &Plan, steps: &Steps, step: usize, found: &mut (Vec<usize>, Vec<Boundary>)) {
+            for &input in &steps[step].inputs {
+                match plan.boundary(input) {
+                    Some(boundary) => found.1.push(boundary),
+                    None => visit(plan, steps, input, found),
+                }
+            }
+            found.0.push(step);
+        }
+        let mut found = (Vec::new(), Vec::new());
+        match (boundary, &self.0[boundary.step()].shuffle) {
+            (Boundary::Broadcast(step), Some(_)) => return (Vec::new(), vec![Boundary::Shuffle(step)]),
+            (
+                Boundary::Shuffle(step),
+                Some(ShuffleSpec { partitioning: Partitioning::Range(_), partitions: 2.., .. }),
+            ) => {
+                found.1.push(Boundary::Sample(step));
+            }
+            _ => {}
+        }
+        visit(self, steps, boundary.step(), &mut found);
+        found
+    }
+}
+
+/// The steps that are in no stage that has started.
+fn open_steps(steps: &Steps, progress: &Progress) -> Vec<bool> {
+    let mut open = vec![true; steps.root() + 1];
+    for step in (0..=steps.root()).rev() {
+        open[step] &= !progress.started.keys().any(|boundary| boundary.step() == step);
+        for &input in &steps[step].inputs {
+            open[input] = open[step];
+        }
+    }
+    open
+}

@@ -1,0 +1,233 @@
+//! Adds the shuffles, broadcasts and sorts that each step needs of its inputs (`EnsureRequirements`).
+
+use super::physical::{Origin, Partitioning, Plan, Progress, ShuffleSpec};
+use super::steps::{Kind, Step, Steps};
+use crate::data::KeyExpr;
+use crate::spark::Conf;
+use crate::spark::join::{Algorithm, JoinType, Side};
+use crate::workload::{Exchange, Join};
+
+/// What is known of how a step's output lies.
+#[derive(Debug, Clone, Default)]
+struct Lie {
+    shuffled: Option<ShuffleSpec>,
+    /// The columns that each task's rows are sorted by.
+    order: Vec<String>,
+}
+
+impl Lie {
+    fn partitioning(&self) -> Option<&Partitioning> {
+        self.shuffled.as_ref().map(|spec| &spec.partitioning)
+    }
+
+    /// Whether rows that agree on `keys` are in one task.
+    fn clusters(&self, keys: &[String]) -> bool {
+        match self.partitioning() {
+            Some(Partitioning::Single) => true,
+            Some(Partitioning::Hash { keys: own, spread_nulls: false }) => {
+                own.iter().all(|key| keys.contains(&key.column) && !key.null_safe)
+            }
+            Some(Partitioning::Range(own)) => own.iter().all(|key| keys.contains(key)),
+            _ => false,
+        }
+    }
+
+    /// What still holds when only the columns of `step`'s output remain.
+    fn within(mut self, step: &Step) -> Self {
+        let columns = match self.partitioning() {
+            Some(Partitioning::Hash { keys, .. }) => keys.iter().map(|key| key.column.clone()).collect(),
+            Some(Partitioning::Range(keys)) => keys.clone(),
+            _ => Vec::new(),
+        };
+        self.shuffled.take_if(|_| !step.relation.has_all(&columns));
+        self.order.truncate(self.order.iter().take_while(|name| step.relation.field(name).is_some()).count());
+        self
+    }
+}
+
+struct Ensuring<'a> {
+    plan: &'a mut Plan,
+    steps: &'a Steps,
+    open: &'a [bool],
+    progress: &'a Progress,
+    conf: &'a Conf,
+    lies: Vec<Lie>,
+}
+
+/// Sets what lies between each `open` step and its inputs. A shuffle that has started stays.
+pub fn ensure(plan: &mut Plan, steps: &Steps, open: &[bool], progress: &Progress, conf: &Conf) {
+    let mut ensuring = Ensuring { plan, steps, open, progress, conf, lies: Vec::new() };
+    for (index, step) in steps.iter() {
+        // A step that has started is past changing, and its reader sees only the shuffle that took its output.
+        let lie = if ensuring.open[index] { ensuring.step(index, step).within(step) } else { Lie::default() };
+        ensuring.lies.push(lie);
+    }
+}
+
+/// The later step that counts on how `step`'s output is partitioned, if there is one.
+pub fn relying_step(plan: &Plan, steps: &Steps, step: usize) -> Option<usize> {
+    let parent = steps.parent(step).filter(|_| plan.boundary(step).is_none())?;
+    match &steps[parent].kind {
+        Kind::Final { .. } | Kind::Window { .. } | Kind::Sort { .. } => Some(parent),
+        Kind::Join { .. } if plan.algorithm(parent).is_some_and(Algorithm::is_shuffled) => Some(parent),
+        Kind::Union => None,
+        _ => relying_step(plan, steps, parent),
+    }
+}
+
+impl Ensuring<'_> {
+    fn step(&mut self, index: usize, step: &Step) -> Lie {
+        for &input in &step.inputs {
+            let choices = &mut self.plan.0[input];
+            choices.shuffle.take_if(|_| !self.progress.is_shuffling(input));
+            (choices.broadcast, choices.sort) = (false, None);
+        }
+        let Some(&input) = step.inputs.first() else { return Lie::default() };
+        match &step.kind {
+            Kind::Scan(_) | Kind::Union => Lie::default(),
+            Kind::Filter(_) | Kind::Project | Kind::Salt(_) => self.lie(input),
+            Kind::Partial(_) => Lie { order: Vec::new(), ..self.lie(input) },
+            Kind::Join { join, .. } => self.join(index, step, join),
+            Kind::Final { aggregate, .. } => {
+                self.cluster(input, &aggregate.by);
+                Lie { order: Vec::new(), ..self.lie(input) }
+            }
+            Kind::Window { by, order } => {
+                self.cluster(input, by);
+                self.order(
+                    input,
+                    &by.iter().chain(order.iter().filter(|order| !by.contains(order))).cloned().collect::<Vec<_>>(),
+                );
+                self.lie(input)
+            }
+            Kind::Sort { by } => {
+                let range = Partitioning::Range(by.clone());
+                if !self.lie(input).partitioning().is_some_and(|own| *own == range || *own == Partitioning::Single) {
+                    self.shuffle(input, range, None, Origin::Planner);
+                }
+                self.order(input, by);
+                self.lie(input)
+            }
+            Kind::Exchange(exchange) => {
+                let spread =
+                    if exchange.by().is_empty() { Partitioning::RoundRobin } else { self.hash(input, exchange.by()) };
+                let asked =
+                    |partitions: Option<u32>| if partitions.is_some() { Origin::Count } else { Origin::Columns };
+                match *exchange {
+                    Exchange::Repartition { partitions: Some(1), .. } => {
+                        self.shuffle(input, Partitioning::Single, Some(1), Origin::Count)
+                    }
+                    Exchange::Repartition { partitions, .. } => {
+                        self.shuffle(input, spread, partitions, asked(partitions))
+                    }
+                    Exchange::Range { ref by, partitions } => {
+                        self.shuffle(input, Partitioning::Range(by.clone()), partitions, asked(partitions))
+                    }
+                    Exchange::Rebalance { .. } => self.shuffle(input, spread, None, Origin::Rebalance),
+                }
+                self.lie(input)
+            }
+            Kind::Write { by } => {
+                self.order(input, by);
+                Lie::default()
+            }
+        }
+    }
+
+    fn join(&mut self, index: usize, step: &Step, join: &Join) -> Lie {
+        let inputs = [step.inputs[0], step.inputs[1]];
+        let Some(algorithm) = self.plan.algorithm(index).filter(|&algorithm| algorithm != Algorithm::Cartesian) else {
+            return Lie::default();
+        };
+        let is_split = !self.plan.0[index].split.is_empty();
+        if let Some(side) = algorithm.broadcast_side() {
+            self.plan.0[inputs[side as usize]].broadcast = true;
+            return if is_split { Lie::default() } else { self.lie(inputs[side.other() as usize]) };
+        }
+        let keys = join.on.iter().map(|column| {
+            let [left, right] = inputs.map(|input| self.steps[input].relation.key(column).source.kind);
+            KeyExpr { column: column.clone(), kind: left.max(right), null_safe: join.null_safe }
+        });
+        let keys: Vec<KeyExpr> = keys.collect();
+        // A side that is already partitioned by exactly the keys stays, and the other follows it.
+        let reusable = inputs.into_iter().filter_map(|input| {
+            let spec = self.lie(input).shuffled?;
+            let Partitioning::Hash { keys: own, .. } = &spec.partitioning else { return None };
+            let fits = own.iter().all(|key| keys.contains(key)) && keys.iter().all(|key| own.contains(key));
+            let is_bare = matches!(self.steps[input].kind, Kind::Exchange(_));
+            let enough = !is_bare || spec.partitions >= self.conf.planned_partitions();
+            (fits && enough).then(|| ((!is_bare, spec.partitions), own.clone()))
+        });
+        let best = reusable.max_by_key(|&(rank, _)| rank).map(|((_, partitions), keys)| (keys, partitions));
+        let (keys, partitions) = best.unwrap_or((keys, self.conf.planned_partitions()));
+        for (side, input) in Side::BOTH.into_iter().zip(inputs) {
+            let spread_nulls = self.conf.spread_null_keys && !join.null_safe && join.how.keeps_unmatched(side);
+            let is_placed = |spec: ShuffleSpec| {
+                spec.partitions == partitions
+                    && matches!(spec.partitioning, Partitioning::Hash { keys: own, .. } if own == keys)
+            };
+            if !self.lie(input).shuffled.is_some_and(is_placed) {
+                let partitioning = Partitioning::Hash { keys: keys.clone(), spread_nulls };
+                match self.steps[input] {
+                    // Spark retargets a bare repartition, and does not shuffle twice.
+                    Step { kind: Kind::Exchange(_), ref inputs, .. } if !self.progress.is_shuffling(inputs[0]) => {
+                        let origin =
+                            self.plan.0[inputs[0]].shuffle.as_ref().map_or(Origin::Planner, |spec| spec.origin);
+                        self.shuffle(inputs[0], partitioning, Some(partitions), origin);
+                        self.lies[input] = self.lie(inputs[0]);
+                    }
+                    _ => self.shuffle(input, partitioning, Some(partitions), Origin::Planner),
+                }
+            }
+            if algorithm == Algorithm::SortMerge {
+                self.order(input, &join.on);
+            }
+        }
+        let streamed = match (algorithm, join.how) {
+            (Algorithm::ShuffledHash(build), _) => build.other(),
+            (_, JoinType::Right) => Side::Right,
+            _ => Side::Left,
+        };
+        if is_split || join.how == JoinType::Full { Lie::default() } else { self.lie(inputs[streamed as usize]) }
+    }
+
+    /// How `step`'s output lies when its reader gets it.
+    fn lie(&self, step: usize) -> Lie {
+        let choices = &self.plan.0[step];
+        let lie = choices
+            .shuffle
+            .clone()
+            .map_or_else(|| self.lies[step].clone(), |spec| Lie { shuffled: Some(spec), order: Vec::new() });
+        Lie { order: choices.sort.clone().unwrap_or(lie.order), ..lie }
+    }
+
+    fn hash(&self, step: usize, by: &[String]) -> Partitioning {
+        let key = |column: &String| KeyExpr {
+            column: column.clone(),
+            kind: self.steps[step].relation.key(column).source.kind,
+            null_safe: false,
+        };
+        Partitioning::Hash { keys: by.iter().map(key).collect(), spread_nulls: false }
+    }
+
+    fn cluster(&mut self, step: usize, by: &[String]) {
+        match by {
+            _ if self.lie(step).clusters(by) => {}
+            [] => self.shuffle(step, Partitioning::Single, Some(1), Origin::Planner),
+            _ => self.shuffle(step, self.hash(step, by), None, Origin::Planner),
+        }
+    }
+
+    fn order(&mut self, step: usize, by: &[String]) {
+        if !self.lie(step).order.starts_with(by) {
+            self.plan.0[step].sort = Some(by.to_vec());
+        }
+    }
+
+    fn shuffle(&mut self, step: usize, partitioning: Partitioning, partitions: Option<u32>, origin: Origin) {
+        if !self.progress.is_shuffling(step) {
+            let partitions = partitions.unwrap_or(self.conf.planned_partitions());
+            self.plan.0[step].shuffle = Some(ShuffleSpec { partitioning, partitions, origin });
+        }
+    }
+}

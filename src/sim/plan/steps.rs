@@ -1,0 +1,111 @@
+//! The logical plan: a tree of steps, each of which runs within one stage.
+
+use std::ops::Index;
+use std::sync::Arc;
+
+use crate::data::{Joined, Relation};
+use crate::workload::{Aggregate, Exchange, Filter, Join, NodeId, RowCost, Salt, Table};
+
+#[derive(Debug, Clone)]
+pub enum Kind {
+    Scan(Arc<Table>),
+    Filter(Filter),
+    Project,
+    Salt(Salt),
+    Join {
+        join: Join,
+        joined: Arc<Joined>,
+    },
+    /// The map side of an aggregate. Its relation has a row for each *input* row; how many it emits
+    /// depends on the tasks.
+    Partial(Aggregate),
+    /// `merges` says whether its input is a `Partial`.
+    Final {
+        aggregate: Aggregate,
+        merges: bool,
+    },
+    Window {
+        by: Vec<String>,
+        order: Option<String>,
+    },
+    Sort {
+        by: Vec<String>,
+    },
+    Exchange(Exchange),
+    Union,
+    Write {
+        by: Vec<String>,
+    },
+}
+
+#[derive(Debug, Clone)]
+pub struct Step {
+    /// The operator that this is, or is a part of.
+    pub node: NodeId,
+    pub kind: Kind,
+    pub inputs: Vec<usize>,
+    /// The output, with only the columns that later steps read.
+    pub relation: Relation,
+    pub cost: RowCost,
+}
+
+/// Inputs come before the steps that read them, and the last step is the root.
+#[derive(Debug, Clone)]
+pub struct Steps(pub(super) Vec<Step>);
+
+impl Steps {
+    pub fn root(&self) -> usize {
+        self.0.len() - 1
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (usize, &Step)> {
+        self.0.iter().enumerate()
+    }
+
+    pub fn parent(&self, step: usize) -> Option<usize> {
+        (step + 1..self.0.len()).find(|&later| self[later].inputs.contains(&step))
+    }
+
+    pub fn input(&self, step: &Step, side: usize) -> &Relation {
+        &self[step.inputs[side]].relation
+    }
+
+    /// The name of the table whose rows flow into `step` from the left.
+    pub fn leading_table(&self, step: usize) -> &str {
+        match &self[step].kind {
+            Kind::Scan(table) => &table.name,
+            _ => self.leading_table(self[step].inputs[0]),
+        }
+    }
+
+    /// The step as a user would name it.
+    pub fn title(&self, step: usize) -> String {
+        let by = |what: &str, by: &[String]| match by {
+            [] => format!("the global {what}"),
+            _ => format!("the {what} by {}", by.join(", ")),
+        };
+        match &self[step].kind {
+            Kind::Scan(table) => format!("the scan of {}", table.name),
+            Kind::Filter(_) | Kind::Project | Kind::Salt(_) => self.title(self[step].inputs[0]),
+            Kind::Join { join, .. } => {
+                let on = if join.on.is_empty() { String::new() } else { format!(" on {}", join.on.join(", ")) };
+                format!("the join with {}{on}", self.leading_table(self[step].inputs[1]))
+            }
+            Kind::Partial(aggregate) | Kind::Final { aggregate, .. } => by("aggregate", &aggregate.by),
+            Kind::Window { by: keys, .. } => by("window", keys),
+            Kind::Sort { by: keys } => by("sort", keys),
+            Kind::Exchange(Exchange::Rebalance { by: keys }) => by("rebalance", keys),
+            Kind::Exchange(exchange) => by("repartition", exchange.by()),
+            Kind::Union => "the union".to_owned(),
+            Kind::Write { .. } => "the write".to_owned(),
+        }
+    }
+}
+
+impl Index<usize> for Steps {
+    type Output = Step;
+
+    fn index(&self, step: usize) -> &Step {
+        &self.0[step]
+    }
+}

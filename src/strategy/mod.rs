@@ -1,0 +1,177 @@
+//! The remedies. Each proposes rewrites made of ordinary operators and settings; the simulator picks among them.
+
+mod aqe;
+mod aqe_tuned;
+mod as_is;
+mod broadcast;
+mod broadcast_hot;
+mod joins;
+mod more_partitions;
+mod naive;
+mod salted;
+mod spread_nulls;
+mod two_phase;
+
+use crate::problem::Problem;
+use crate::run::Run;
+use crate::sim::plan::Steps;
+use crate::workload::Workload;
+
+/// Every strategy, in the order that a combination applies them: switches, then rewrites, then tuning.
+pub const ALL: &[&dyn Strategy] = &[
+    &as_is::AsIs,
+    &naive::Naive,
+    &aqe::Coalesce,
+    &aqe::Skew,
+    &broadcast::Broadcast,
+    &broadcast_hot::BroadcastHot,
+    &spread_nulls::SpreadNulls,
+    &salted::Salted,
+    &salted::SaltedHot,
+    &two_phase::TwoPhase,
+    &more_partitions::MorePartitions,
+    &aqe_tuned::AqeTuned,
+];
+
+/// The most salts that a strategy chooses or is given.
+pub const MAX_SALTS: u32 = 1_000_000;
+
+pub trait Strategy: Sync {
+    fn name(&self) -> &'static str;
+
+    fn summary(&self) -> &'static str;
+
+    /// The rewrites worth simulating, the simplest first.
+    fn candidates(&self, given: &Given) -> Result<Vec<Rewrite>, WhyNot>;
+}
+
+/// What a strategy may look at.
+#[derive(Clone, Copy)]
+pub struct Given<'a> {
+    pub job: &'a Workload,
+    /// The job with the key counts of every operator.
+    pub steps: &'a Steps,
+    /// The job as it runs now.
+    pub run: &'a Run,
+    /// The user's choice, if there is one.
+    pub salts: Option<u32>,
+}
+
+/// Why a strategy does not apply.
+#[derive(Debug, Clone, PartialEq)]
+pub struct WhyNot(pub String);
+
+impl From<&str> for WhyNot {
+    fn from(reason: &str) -> Self {
+        Self(reason.to_owned())
+    }
+}
+
+impl From<Problem> for WhyNot {
+    fn from(problem: Problem) -> Self {
+        Self(problem.message().to_owned())
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Rewrite {
+    pub job: Workload,
+    /// What it does, as a clause that starts with a verb.
+    pub action: String,
+    /// What it chose, in a few words.
+    pub parameters: String,
+    /// The settings that it changes.
+    pub settings: Vec<(String, String)>,
+    /// It changes operators or hints.
+    pub edits_plan: bool,
+    /// What is known to keep it from gaining, should it not gain.
+    pub handicap: Option<String>,
+}
+
+impl Rewrite {
+    fn new(job: &Workload, action: impl Into<String>) -> Self {
+        Self {
+            job: job.clone(),
+            action: action.into(),
+            parameters: String::new(),
+            settings: Vec::new(),
+            edits_plan: false,
+            handicap: None,
+        }
+    }
+
+    fn choosing(self, parameters: impl Into<String>) -> Self {
+        Self { parameters: parameters.into(), ..self }
+    }
+
+    fn plan(&mut self) -> &mut Workload {
+        self.edits_plan = true;
+        &mut self.job
+    }
+
+    /// Sets a Spark setting. One that already has the value is not listed.
+    fn set(mut self, name: &str, value: impl ToString) -> Result<Self, WhyNot> {
+        let (before, value) = (self.job.conf.clone(), value.to_string());
+        self.job.conf.set(name, &value)?;
+        if self.job.conf != before {
+            self.settings.push((name.to_owned(), value));
+        }
+        Ok(self)
+    }
+
+    /// This rewrite, followed by one that was made from its job.
+    pub fn then(mut self, next: Self) -> Self {
+        self.settings.retain(|(name, _)| next.settings.iter().all(|(later, _)| later != name));
+        let parameters = [self.parameters, next.parameters].into_iter().filter(|part| !part.is_empty());
+        Self {
+            job: next.job,
+            action: format!("{}, and then {}", self.action, next.action),
+            parameters: parameters.collect::<Vec<_>>().join("; "),
+            settings: [self.settings, next.settings].concat(),
+            edits_plan: self.edits_plan || next.edits_plan,
+            handicap: self.handicap.or(next.handicap),
+        }
+    }
+
+    pub fn changes_nothing(&self) -> bool {
+        !self.edits_plan && self.settings.is_empty()
+    }
+}
+
+impl Given<'_> {
+    fn require_shuffle(&self) -> Result<(), WhyNot> {
+        let shuffles = self.run.failure.is_some() || self.run.tasks().any(|task| task.write_rows.0 > 0);
+        if shuffles { Ok(()) } else { Err("the job shuffles nothing".into()) }
+    }
+
+    /// The user's salts, or else these guesses, each as a power of two.
+    fn salt_counts(&self, guesses: impl IntoIterator<Item = f64>) -> Vec<u32> {
+        if let Some(salts) = self.salts {
+            return vec![salts];
+        }
+        let mut counts: Vec<u32> =
+            guesses.into_iter().map(|guess| guess.clamp(2.0, 65_536.0).log2().round().exp2() as u32).collect();
+        counts.dedup();
+        counts
+    }
+
+    /// The tasks that can work on one shuffle at once.
+    fn lanes(&self) -> f64 {
+        f64::from(self.job.conf.slots().min(self.job.conf.planned_partitions()))
+    }
+
+    /// The share of a shuffle's rows from which one key holds its stage up: it fills a partition by itself,
+    /// and is a quarter of what each slot has to do.
+    fn hot_share(&self) -> f64 {
+        (1.0 / f64::from(self.job.conf.planned_partitions())).max(0.25 / self.lanes()).min(0.25)
+    }
+}
+
+/// The strategies that `a+b` names, in the order that they apply.
+pub fn parse(combination: &str) -> Result<Vec<&'static dyn Strategy>, Problem> {
+    let names: Vec<&str> = combination.split('+').map(str::trim).collect();
+    match names.iter().find(|&&name| ALL.iter().all(|strategy| strategy.name() != name)) {
+        Some(unknown) => Err(Problem::unknown("strategy", unknown, ALL.iter().map(|strategy| strategy.name()))),
+        None => Ok(ALL.iter().copied().filter(|strategy| names.contains(&strategy.name())).collect()),
+    }
+}

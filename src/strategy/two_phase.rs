@@ -1,0 +1,90 @@
+//! Aggregating by key and salt, and then by key.
+
+use super::{Given, Rewrite, Strategy, WhyNot};
+use crate::sim::plan::Kind;
+use crate::units::counted;
+use crate::workload::{Aggregate, Column, Function, NodeId, Op, Salt, Workload};
+
+pub struct TwoPhase;
+
+struct Site<'a> {
+    node: NodeId,
+    aggregate: &'a Aggregate,
+    title: String,
+    /// The hottest key's share of the input.
+    share: f64,
+    is_flattened: bool,
+}
+
+impl Strategy for TwoPhase {
+    fn name(&self) -> &'static str {
+        "two-phase"
+    }
+
+    fn summary(&self) -> &'static str {
+        "Aggregate by key and salt, then by key"
+    }
+
+    fn candidates(&self, given: &Given) -> Result<Vec<Rewrite>, WhyNot> {
+        let mut sites = sites(given)?;
+        sites.truncate(sites.iter().filter(|site| site.share >= given.hot_share()).count().max(1));
+        let titles = sites.iter().map(|site| site.title.as_str()).collect::<Vec<_>>().join(" and ");
+        let handicap = match sites[0].aggregate.function {
+            Function::CollectList => Some("the second phase still brings a key's whole list to one task"),
+            _ if sites[0].is_flattened => {
+                Some("map-side aggregation already leaves one row per key per map task, so the salt only adds a stage")
+            }
+            _ => None,
+        };
+        let rewrite = |salts: u32| {
+            let action = format!("runs {titles} over {} first, and then merges those results", counted(salts, "salt"));
+            let mut rewrite = Rewrite::new(given.job, action).choosing(counted(salts, "salt"));
+            rewrite.handicap = handicap.map(str::to_owned);
+            sites.iter().try_for_each(|site| divide(rewrite.plan(), site, salts))?;
+            Ok(rewrite)
+        };
+        let enough = (2.0 * sites[0].share * given.lanes()).max(4.0);
+        given.salt_counts([enough, enough * 4.0]).into_iter().map(rewrite).collect()
+    }
+}
+
+/// The aggregates that can be done in two phases, the most skewed first.
+fn sites<'a>(given: &Given<'a>) -> Result<Vec<Site<'a>>, WhyNot> {
+    let mut sites: Vec<Site> = Vec::new();
+    let mut why_not = "the job has no aggregate";
+    for (index, step) in given.steps.iter() {
+        let (Kind::Final { merges, .. }, Op::Aggregate(aggregate)) = (&step.kind, &given.job[step.node].op) else {
+            continue;
+        };
+        if aggregate.function == Function::CountDistinct {
+            why_not = "Spark already counts distinct values in two phases, first by key and value";
+        } else if sites.iter().all(|site| site.node != step.node) {
+            let input = given.steps.input(step, 0);
+            let share = input.groups(&aggregate.by).peak() / input.rows.max(1.0);
+            sites.push(Site {
+                node: step.node,
+                aggregate,
+                title: given.steps.title(index),
+                share,
+                is_flattened: *merges,
+            });
+        }
+    }
+    sites.sort_by(|a, b| b.share.total_cmp(&a.share));
+    if sites.is_empty() { Err(why_not.into()) } else { Ok(sites) }
+}
+
+fn divide(job: &mut Workload, site: &Site, salts: u32) -> Result<(), WhyNot> {
+    let (node, aggregate) = (job[site.node].clone(), site.aggregate);
+    let column = Column::free_name("salt", &job[node.inputs[0]].columns);
+    let salted = job.push(Op::Salt(Salt { column: column.clone(), salts, scope: None, copy: false }), &node.inputs)?;
+    let by = aggregate.by.iter().cloned().chain([column]).collect();
+    let first = job.push(Op::Aggregate(Aggregate { by, ..aggregate.clone() }), &[salted])?;
+    job.set_cost(first, node.cost);
+    let function = if aggregate.function == Function::Count { Function::Sum } else { aggregate.function };
+    let second = job.push(
+        Op::Aggregate(Aggregate { function, of: Some(aggregate.output.clone()), ..aggregate.clone() }),
+        &[first],
+    )?;
+    Ok(job.replace(site.node, second)?)
+}
