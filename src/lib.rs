@@ -2,6 +2,7 @@
 
 pub mod analysis;
 pub mod data;
+pub mod input;
 pub mod keys;
 pub mod problem;
 pub mod run;

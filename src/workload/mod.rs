@@ -8,7 +8,7 @@ use std::ops::Index;
 use std::sync::Arc;
 
 pub use op::{Aggregate, Exchange, Expr, Filter, Function, Join, Op, Salt};
-pub use schema::Column;
+pub use schema::{Column, key_type};
 use serde::Serialize;
 pub use table::{Files, KeyWidths, Payload, Table};
 

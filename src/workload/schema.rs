@@ -33,7 +33,7 @@ pub(super) fn output(op: &Op, inputs: &[&[Column]]) -> Result<Vec<Column>, Probl
     let columns = match (op, inputs) {
         (Op::Source(table), []) => of_table(table),
         (Op::Filter(Filter::Share(_)), [input]) => input.to_vec(),
-        (Op::Filter(Filter::Keys { column, .. }), [input]) => key(input, column).map(|_| input.to_vec())?,
+        (Op::Filter(Filter::Keys { column, .. }), [input]) => key_type(input, column).map(|_| input.to_vec())?,
         (Op::Project(outputs), [input]) => {
             let project = |(name, expr): &(String, Expr)| match expr {
                 Expr::Column(source) => Ok(Column { name: name.clone(), key: find(input, source)?.key }),
@@ -44,7 +44,7 @@ pub(super) fn output(op: &Op, inputs: &[&[Column]]) -> Result<Vec<Column>, Probl
             outputs.iter().map(project).collect::<Result<_, _>>()?
         }
         (Op::Salt(salt), [input]) => {
-            salt.scope.as_ref().map(|(column, _)| key(input, column)).transpose()?;
+            salt.scope.as_ref().map(|(column, _)| key_type(input, column)).transpose()?;
             [input, &[Column { name: salt.column.clone(), key: Some(KeyType::Int) }][..]].concat()
         }
         (Op::Join(join), [left, right]) => joined(join, left, right)?,
@@ -79,7 +79,7 @@ fn joined(join: &Join, left: &[Column], right: &[Column]) -> Result<Vec<Column>,
     }
     keys(left, &join.on)?;
     for name in &join.on {
-        let (ours, theirs) = (key(left, name)?, key(right, name)?);
+        let (ours, theirs) = (key_type(left, name)?, key_type(right, name)?);
         if ours.common(theirs).is_none() {
             return Err(Problem::new(format!("`{name}` is {ours} on the left and {theirs} on the right"))
                 .hint("give both the `type` that Spark casts them to"));
@@ -105,7 +105,8 @@ fn find<'a>(columns: &'a [Column], name: &str) -> Result<&'a Column, Problem> {
     found.ok_or_else(|| Problem::unknown("column", name, columns.iter().map(|column| column.name.as_str())))
 }
 
-fn key(columns: &[Column], name: &str) -> Result<KeyType, Problem> {
+/// The type of the key column called `name`.
+pub fn key_type(columns: &[Column], name: &str) -> Result<KeyType, Problem> {
     find(columns, name)?.key.ok_or_else(|| {
         Problem::new(format!("`{name}` is not a key column"))
             .hint("only a column under a table's `keys` has known counts")
@@ -113,6 +114,6 @@ fn key(columns: &[Column], name: &str) -> Result<KeyType, Problem> {
 }
 
 fn keys(columns: &[Column], names: &[String]) -> Result<Vec<Column>, Problem> {
-    let found = names.iter().map(|name| Ok(Column { name: name.clone(), key: Some(key(columns, name)?) }));
+    let found = names.iter().map(|name| Ok(Column { name: name.clone(), key: Some(key_type(columns, name)?) }));
     no_repeats(found.collect::<Result<_, Problem>>()?)
 }

@@ -1,0 +1,92 @@
+//! What the command line changes in a job before any strategy does.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use super::text::Text;
+use super::{limits, properties};
+use crate::problem::Problem;
+use crate::spark::Version;
+use crate::workload::Workload;
+
+#[derive(Debug, Clone, Default)]
+pub struct Changes {
+    /// A loader reads this first, because the version decides which settings exist.
+    pub spark_version: Option<Version>,
+    pub properties_file: Option<PathBuf>,
+    pub conf: Vec<(String, String)>,
+    pub executors: Option<String>,
+    pub executor_cores: Option<String>,
+    pub executor_memory: Option<String>,
+    pub scales: Vec<Scale>,
+}
+
+impl Changes {
+    /// Applies the settings in spark-submit's order of precedence, then the scales, and checks the limits.
+    pub fn apply(&self, job: &mut Workload) -> Result<(), Problem> {
+        if let Some(path) = &self.properties_file {
+            properties::apply(&Text::read(path, limits::SCENARIO_SIZE)?, &mut job.conf)?;
+        }
+        for (name, value) in &self.conf {
+            job.conf.set(name.trim(), value).map_err(|problem| problem.within("--conf"))?;
+        }
+        for (flag, name, value) in [
+            ("--num-executors", "spark.executor.instances", &self.executors),
+            ("--executor-cores", "spark.executor.cores", &self.executor_cores),
+            ("--executor-memory", "spark.executor.memory", &self.executor_memory),
+        ] {
+            if let Some(value) = value {
+                job.conf.set(name, value).map_err(|problem| problem.within(flag))?;
+            }
+        }
+        limits::check_cluster(&job.conf)?;
+        // Every table is chosen first, so that one scale cannot change which is the largest for the next.
+        let scaled: Result<Vec<_>, _> = self.scales.iter().map(|scale| scale.table_in(job)).collect();
+        let scaled = scaled.map_err(|problem| problem.within("--scale"))?;
+        for (name, scale) in scaled.iter().zip(&self.scales) {
+            job.scale_table(name, scale.factor);
+        }
+        job.tables().iter().try_for_each(|table| {
+            limits::check_table(table, &job.conf)
+                .map_err(|problem| if scaled.contains(&table.name) { problem.within("--scale") } else { problem })
+        })
+    }
+}
+
+/// Gives a table `factor` times its rows and files.
+#[derive(Debug, Clone)]
+pub struct Scale {
+    /// `None` is the table with the most rows.
+    pub table: Option<String>,
+    pub factor: f64,
+}
+
+impl Scale {
+    fn table_in(&self, job: &Workload) -> Result<String, Problem> {
+        let tables = job.tables();
+        let found = match &self.table {
+            Some(name) => tables.iter().find(|table| table.name == *name),
+            // `min_by` keeps the first of equals, which is the table that the job starts from.
+            None => tables.iter().min_by(|a, b| b.rows.total_cmp(&a.rows)),
+        };
+        found.map(|table| table.name.clone()).ok_or_else(|| {
+            let name = self.table.as_deref().unwrap_or_default();
+            Problem::unknown("table", name, tables.iter().map(|table| table.name.as_str()))
+        })
+    }
+}
+
+impl FromStr for Scale {
+    type Err = String;
+
+    /// Reads `X` or `TABLE=X`.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (table, factor) = text.rsplit_once('=').map_or((None, text), |(table, factor)| (Some(table), factor));
+        match factor.trim().trim_end_matches('x').parse::<f64>() {
+            Ok(factor) if factor.is_finite() && factor > 0.0 => {
+                Ok(Self { table: table.map(|table| table.trim().to_owned()), factor })
+            }
+            _ => Err(format!("`{factor}` is not a number above zero; write `10`, `0.5` or `orders=10`")),
+        }
+    }
+}

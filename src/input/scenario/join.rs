@@ -1,0 +1,84 @@
+//! The `join` step.
+
+use super::chain::{Chain, key_names};
+use super::field::{Fault, given, refuse_others};
+use super::format::{self, How, Step};
+use crate::spark::join::{Hint, JoinType};
+use crate::workload::{Column, Expr, Join, Op};
+
+impl Chain<'_> {
+    pub fn join(&mut self, step: &Step) -> Result<(), Fault> {
+        let with =
+            step.with.as_ref().ok_or_else(|| step.op.refuse("the join has no right side", "name a table in `with`"))?;
+        let from = self.tables.named(with)?;
+        let scan = with.read(|_| self.job.push(Op::Source(from.clone()), &[]))?;
+        let steps = step.with_steps.as_deref().map_or(&[][..], Vec::as_slice);
+        let mut right = Chain { job: self.job, tables: self.tables, from, end: scan }.follow(steps)?;
+
+        let on = key_names(self.columns(), &step.on)?;
+        let how = join_type(step, &on)?;
+        let theirs = &self.job[right].columns;
+        let with_on = key_names(theirs, if step.with_on.is_some() { &step.with_on } else { &step.on })?;
+        if let Some(names) = step.with_on.as_ref().filter(|_| with_on.len() != on.len()) {
+            return Err(names.refuse("`with_on` and `on` differ in length", "name the same keys in the same order"));
+        }
+        let join = Join {
+            on,
+            how,
+            null_safe: step.null_safe.as_deref() == Some(&true),
+            hints: [None, step.hint.as_deref().copied().map(hint)],
+        };
+        if let Some(renaming) = renaming(&join, &with_on, self.columns(), theirs, with) {
+            right = with.read(|_| self.job.push(renaming, &[right]))?;
+        }
+        let joined = self.job.push(Op::Join(join), &[self.end, right]);
+        self.end = joined
+            .map_err(|problem| step.on.as_ref().map_or(step.op.blame(problem.clone()), |on| on.blame(problem)))?;
+        Ok(())
+    }
+}
+
+fn join_type(step: &Step, on: &[String]) -> Result<JoinType, Fault> {
+    let how = step.how.as_deref().copied().unwrap_or(How::Inner);
+    if how == How::Cross {
+        let keyed = given!(step, on, with_on, null_safe);
+        refuse_others("a cross join", &keyed, &["with", "hint", "with_steps", "cpu", "wait"])?;
+    } else if on.is_empty() {
+        return Err(step.op.refuse("the join has no key", "name one with `on`, or say `how = \"cross\"`"));
+    }
+    Ok(match how {
+        How::Inner | How::Cross => JoinType::Inner,
+        How::Left => JoinType::Left,
+        How::Right => JoinType::Right,
+        How::Full => JoinType::Full,
+        How::Semi => JoinType::Semi,
+        How::Anti => JoinType::Anti,
+    })
+}
+
+fn hint(hint: format::Hint) -> Hint {
+    match hint {
+        format::Hint::Broadcast => Hint::Broadcast,
+        format::Hint::Merge => Hint::Merge,
+        format::Hint::ShuffleHash => Hint::ShuffleHash,
+        format::Hint::ShuffleReplicateNl => Hint::ShuffleReplicateNl,
+    }
+}
+
+/// The project, if one is needed, that gives the right side's keys the left's names and its other columns free ones.
+fn renaming(join: &Join, with_on: &[String], left: &[Column], right: &[Column], table: &str) -> Option<Op> {
+    let mut taken = [left, right].concat();
+    let mut outputs: Vec<(String, &String)> = join.on.iter().cloned().zip(with_on).collect();
+    for column in right.iter().filter(|column| !join.how.is_filter() && !with_on.contains(&column.name)) {
+        let mut name = column.name.clone();
+        if left.iter().any(|ours| ours.name == name) {
+            let qualified = format!("{table}.{}", name.strip_prefix(&format!("{table}.")).unwrap_or(&name));
+            name = Column::free_name(&qualified, &taken);
+            taken.push(Column { name: name.clone(), key: None });
+        }
+        outputs.push((name, &column.name));
+    }
+    let renames = outputs.iter().any(|(name, source)| name != *source);
+    renames
+        .then(|| Op::Project(outputs.into_iter().map(|(name, source)| (name, Expr::Column(source.clone()))).collect()))
+}
