@@ -23,7 +23,10 @@ macro_rules! embed {
 }
 
 /// In an order that suits a first reading.
-pub const BUILT_INS: &[BuiltIn] = embed!("", ".toml": "hot-key-join");
+pub const BUILT_INS: &[BuiltIn] = embed!("", ".toml":
+    "hot-key-join", "zipf-join", "null-keys", "hot-sum", "two-phase-wins", "global-window", "tiny-partitions",
+    "join-explosion", "hidden-skew", "record-skew", "broadcast-fails", "partitioned-write", "flights"
+);
 const HISTOGRAMS: &[BuiltIn] = embed!("keys/", ".csv": "tailnum", "planes", "dest");
 const STARTER: &str = include_str!("starter.toml");
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::keys::{Code, Distribution, Key};
+use crate::keys::{Code, Count, Distribution, Key, NULL};
 use crate::units::Bytes;
 
 #[derive(Debug, Clone)]
@@ -50,10 +50,18 @@ impl Table {
     pub fn scaled(&self, factor: f64) -> Self {
         let more = |count: u64| ((count as f64 * factor).round() as u64).max(1);
         let rows = (self.rows * factor).round();
+        let once = Count::exactly(1.0);
         let keys = self.keys.iter().map(|(name, key)| {
             let counts = match key.counts.spans() {
                 [span] if key.counts.is_unique() => {
                     Distribution::from_ranges([(span.start, rows as u64, key.counts.count(span))])
+                }
+                [nulls, span] if nulls.start == NULL && span.keys > 1 && key.counts.count(span) == once => {
+                    let nulls = (key.counts.count(nulls).rows * factor).round();
+                    Distribution::from_ranges([
+                        (NULL, 1, Count::exactly(nulls)),
+                        (span.start, (rows - nulls) as u64, once),
+                    ])
                 }
                 _ => key.counts.map(|count| count.scaled(rows / self.rows.max(1.0))),
             };

@@ -46,7 +46,7 @@ impl<'a> KeyColumn<'a> {
         let counts = match (&spec.histogram, spec.distribution.as_deref().unwrap_or(&Named::Uniform)) {
             (Some(file), _) => {
                 takes("a key with a histogram", &["histogram"])?;
-                Counts::Listed(file.read(|file| histogram::read(&histogram_text(file, folder)?, kind))?)
+                Counts::Listed(file.read(|file| histogram::read(&histogram_text(file, folder)?, name, kind))?)
             }
             (None, Named::Unique) => {
                 takes("a unique key", &["distribution", "nulls", "offset"])?;
