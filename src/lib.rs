@@ -5,6 +5,7 @@ pub mod data;
 pub mod input;
 pub mod keys;
 pub mod problem;
+pub mod report;
 pub mod run;
 mod seed;
 pub mod sim;

@@ -1,0 +1,72 @@
+//! One result, many renderers: terminal, Markdown, CSV, JSON and charts.
+
+mod catalogue;
+mod columns;
+mod csv;
+mod document;
+mod explanation;
+mod figures;
+mod folder;
+mod json;
+mod ranking;
+mod text;
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
+
+pub use catalogue::{Catalogue, Entry};
+pub use figures::Report;
+use folder::Output;
+pub use folder::{SaveError, Saved};
+pub use text::{folder_name, printable};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Json,
+    Csv,
+    Markdown,
+}
+
+type Renderer = fn(&Report, &mut dyn Write) -> io::Result<()>;
+
+/// The largest comes first, so that it is under way while the others are written.
+const DATA_FILES: [(&str, Renderer); 4] = [
+    ("tasks.csv", csv::tasks),
+    ("stages.csv", csv::stages),
+    ("summary.csv", csv::summary),
+    ("result.json", json::result),
+];
+
+impl Report<'_> {
+    /// The strategies, fastest first, and why the winner wins.
+    pub fn print_ranking(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
+        match format {
+            Format::Table => document::terminal(&ranking::blocks(self), out),
+            Format::Markdown => document::markdown(&ranking::blocks(self), out),
+            Format::Json => json::result(self, out),
+            Format::Csv => csv::summary(self, out),
+        }
+    }
+
+    /// Each strategy's plans, the verdicts of Spark's rules, and its stages.
+    pub fn print_explanation(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
+        match format {
+            Format::Table => document::terminal(&explanation::blocks(self), out),
+            Format::Markdown => document::markdown(&explanation::blocks(self), out),
+            Format::Json => json::result(self, out),
+            Format::Csv => csv::decisions(self, out),
+        }
+    }
+
+    /// Replaces the results in `folder`. If this fails early, or `stop` is set meanwhile, the earlier ones stay.
+    pub fn save(&self, folder: &Path, _charts: bool, stop: &AtomicBool) -> Result<Saved, SaveError> {
+        let data = DATA_FILES.map(|(name, render)| Output {
+            name: name.to_owned(),
+            content: Some(Box::new(move |out| render(self, out))),
+        });
+        folder::save(folder, &data, stop)
+    }
+}

@@ -1,0 +1,86 @@
+//! The strategies, fastest first, and what to do about them.
+
+use super::document::{Align, Block, Table};
+use super::figures::{Report, StrategyFigures};
+use super::text::times;
+use crate::analysis::Status;
+use crate::units::{Bytes, Seconds};
+
+pub(super) fn blocks(report: &Report) -> Vec<Block> {
+    let comparison = report.comparison;
+    let mut blocks = vec![
+        Block::Title(format!("{}: {}", comparison.name, report.setup())),
+        Block::Table(table(report)),
+        Block::Paragraph(comparison.verdict.clone()),
+    ];
+    if let Some(winner) = comparison.winning().filter(|winner| !winner.settings.is_empty()) {
+        blocks.extend([Block::Heading(format!("Settings for {}", winner.strategy)), conf_lines(&winner.settings)]);
+    }
+    for (status, heading) in [(Status::Fails, "Fails"), (Status::NotApplicable, "Does not apply")] {
+        let outcomes = comparison.outcomes.iter().filter(|outcome| outcome.status == status);
+        let reasons: Vec<_> = outcomes.map(|outcome| (outcome.strategy.clone(), outcome.reason.clone())).collect();
+        if !reasons.is_empty() {
+            blocks.extend([Block::Heading(heading.to_owned()), Block::Terms(reasons)]);
+        }
+    }
+    blocks
+}
+
+/// The settings as arguments of `spark-submit`, one to a line.
+pub(super) fn conf_lines(settings: &[(String, String)]) -> Block {
+    let lines = settings.iter().enumerate().map(|(at, (name, value))| {
+        let continued = if at + 1 < settings.len() { " \\" } else { "" };
+        format!("--conf {name}={value}{continued}")
+    });
+    Block::Code(lines.collect())
+}
+
+/// A dash for nothing, so that the sizes that matter stand out.
+pub(super) fn size(bytes: Bytes) -> String {
+    if bytes.0 == 0 { "–".to_owned() } else { bytes.to_string() }
+}
+
+/// `41–48 s`, or `110 s–2.1 min` where the units differ.
+pub(super) fn range((low, high): (Seconds, Seconds)) -> String {
+    let (low, high) = (low.to_string(), high.to_string());
+    match low.split_once(' ') {
+        Some((amount, unit)) if high.ends_with(&format!(" {unit}")) => format!("{amount}–{high}"),
+        _ => format!("{low}–{high}"),
+    }
+}
+
+fn table(report: &Report) -> Table {
+    let ranked = || report.strategies.iter().filter(|strategy| strategy.outcome.status != Status::NotApplicable);
+    Table {
+        columns: vec![
+            ("strategy", Align::Wrap),
+            ("time", Align::Right),
+            ("range", Align::Right),
+            ("speed-up", Align::Right),
+            ("max task", Align::Right),
+            ("shuffle", Align::Right),
+            ("spill", Align::Right),
+            ("choice", Align::Wrap),
+        ],
+        rows: ranked().map(row).collect(),
+        marked: ranked().position(|strategy| strategy.wins),
+    }
+}
+
+fn row(strategy: &StrategyFigures) -> Vec<String> {
+    let mut figures: [String; 6] = Default::default();
+    match &strategy.totals {
+        None => figures[0] = strategy.outcome.status.name().to_owned(),
+        Some(totals) => {
+            figures = [
+                totals.run.times.wall.to_string(),
+                range(totals.wall_range()),
+                strategy.outcome.speedup.map_or("–".to_owned(), times),
+                totals.longest_task.to_string(),
+                size(totals.write_bytes),
+                size(totals.spill),
+            ];
+        }
+    }
+    [strategy.name().to_owned()].into_iter().chain(figures).chain([strategy.outcome.parameters.clone()]).collect()
+}
