@@ -1,6 +1,7 @@
 //! Simulates Apache Spark shuffles and data skew.
 
 pub mod analysis;
+pub mod cli;
 pub mod data;
 pub mod input;
 pub mod keys;

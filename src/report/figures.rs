@@ -7,6 +7,9 @@ use crate::analysis::{Comparison, Outcome};
 use crate::run::{Run, Stage, Times};
 use crate::units::{Bytes, Rows, Seconds};
 
+/// The strategy that changes nothing.
+pub const BASELINE: &str = "as-is";
+
 /// A comparison, ready to be shown.
 pub struct Report<'a> {
     pub(super) comparison: &'a Comparison,
@@ -61,10 +64,19 @@ impl<'a> Report<'a> {
         Self { comparison, strategies: strategies.collect() }
     }
 
-    /// Leaves out a strategy that was run only as the baseline.
-    pub fn without(mut self, strategy: &str) -> Self {
-        self.strategies.retain(|figures| figures.name() != strategy);
+    /// For when `as-is` was run only to measure the others against.
+    pub fn without_baseline(mut self) -> Self {
+        self.strategies.retain(|strategy| !strategy.is_baseline());
         self
+    }
+
+    pub(super) fn baseline(&self) -> Option<&StrategyFigures<'a>> {
+        self.strategies.iter().find(|strategy| strategy.is_baseline())
+    }
+
+    /// The strategies under which Spark finishes the job, fastest first.
+    pub(super) fn finished(&self) -> impl Iterator<Item = (&StrategyFigures<'a>, &Totals<'a>)> {
+        self.strategies.iter().filter_map(|strategy| Some((strategy, strategy.totals.as_ref()?)))
     }
 
     /// The cluster and the Spark version, in a few words.
@@ -96,6 +108,10 @@ impl<'a> StrategyFigures<'a> {
 
     pub fn name(&self) -> &'a str {
         &self.outcome.strategy
+    }
+
+    pub fn is_baseline(&self) -> bool {
+        self.name() == BASELINE
     }
 }
 

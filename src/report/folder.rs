@@ -19,7 +19,7 @@ const BUFFER: usize = 1 << 18;
 
 type Manifest = BTreeMap<String, Fingerprint>;
 
-pub(super) type Content<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + Sync + 'a>;
+pub(super) type Content<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + Send + Sync + 'a>;
 
 /// A file that a command can write.
 pub(super) struct Output<'a> {

@@ -1,6 +1,7 @@
 //! One result, many renderers: terminal, Markdown, CSV, JSON and charts.
 
 mod catalogue;
+mod chart;
 mod columns;
 mod csv;
 mod document;
@@ -16,7 +17,7 @@ use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
 pub use catalogue::{Catalogue, Entry};
-pub use figures::Report;
+pub use figures::{BASELINE, Report};
 use folder::Output;
 pub use folder::{SaveError, Saved};
 pub use text::{folder_name, printable};
@@ -62,11 +63,12 @@ impl Report<'_> {
     }
 
     /// Replaces the results in `folder`. If this fails early, or `stop` is set meanwhile, the earlier ones stay.
-    pub fn save(&self, folder: &Path, _charts: bool, stop: &AtomicBool) -> Result<Saved, SaveError> {
+    pub fn save(&self, folder: &Path, charts: bool, stop: &AtomicBool) -> Result<Saved, SaveError> {
         let data = DATA_FILES.map(|(name, render)| Output {
             name: name.to_owned(),
             content: Some(Box::new(move |out| render(self, out))),
         });
-        folder::save(folder, &data, stop)
+        let outputs: Vec<_> = data.into_iter().chain(chart::outputs(self, charts)).collect();
+folder::save(folder, &outputs, stop)
     }
 }

@@ -1,0 +1,108 @@
+//! What each command does.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use clap::CommandFactory;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use super::Failure;
+use super::args::{Cli, Command, FileArgs, JobArgs};
+use super::console::{print, tell};
+use crate::analysis::{self, Comparison, Options};
+use crate::input::{self, Changes};
+use crate::problem::Problem;
+use crate::report::{BASELINE, Catalogue, Entry, Format, Report, folder_name};
+use crate::strategy;
+use crate::units::counted;
+
+pub(super) fn execute(command: Command) -> Result<(), Failure> {
+    match command {
+        Command::Run { job, print, files } => run(job, print.format, files),
+        Command::Explain { job, print, files } => explain(job, print.format, &files),
+        Command::List { print: args } => print(|out| catalogue().print(args.format, out)),
+        Command::New { name } => {
+            let scenario = input::starter(name.as_deref())?;
+            print(|out| out.write_all(scenario.as_bytes()))
+        }
+        Command::Schema => print(|out| writeln!(out, "{}", input::schema().trim_end())),
+        Command::Completions { shell } => {
+            // The generator panics if it cannot write, so it writes to memory.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "skewsim", &mut script);
+            print(|out| out.write_all(&script))
+        }
+    }
+}
+
+fn run(job: JobArgs, format: Format, files: FileArgs) -> Result<(), Failure> {
+    let comparison = compare(job)?;
+    let report = Report::new(&comparison);
+    print(|out| report.print_ranking(format, out))?;
+    if files.no_files {
+        return Ok(());
+    }
+    let folder = files.out.unwrap_or_else(|| Path::new("output").join(folder_name(&comparison.name)));
+    let interrupted = catch_interrupts();
+    let saved = report.save(&folder, !files.no_charts, &interrupted);
+    if interrupted.load(Ordering::Relaxed) {
+        return Err(Failure::Interrupted);
+    }
+    let saved = saved?;
+    for path in &saved.set_aside {
+        tell(format_args!("note: a file that skewsim did not write was in the way, and is now {}", path.display()));
+    }
+    tell(format_args!("wrote {} to {}", counted(saved.files.len(), "file"), folder.display()));
+    Ok(())
+}
+
+fn explain(mut job: JobArgs, format: Format, files: &FileArgs) -> Result<(), Failure> {
+    if files.out.is_some() {
+        tell("note: `explain` writes no files, so --out has no effect");
+    }
+    if job.strategies.is_empty() {
+        job.strategies.push(BASELINE.to_owned());
+    }
+    let wants_baseline = job.strategies.iter().any(|name| name == BASELINE);
+    let comparison = compare(job)?;
+    let report = Report::new(&comparison);
+    let report = if wants_baseline || comparison.outcomes.len() == 1 { report } else { report.without_baseline() };
+    print(|out| report.print_explanation(format, out))
+}
+
+fn compare(job: JobArgs) -> Result<Comparison, Problem> {
+    let changes = Changes {
+        spark_version: job.spark_version,
+        properties_file: job.properties_file,
+        conf: job.conf,
+        executors: job.num_executors,
+        executor_cores: job.executor_cores,
+        executor_memory: job.executor_memory,
+        scales: job.scales,
+    };
+    let options = Options { strategies: job.strategies, salts: job.salts, seed: job.seed };
+    let comparison = analysis::compare(&input::load(&job.input, &changes)?, &options)?;
+    for note in &comparison.notes {
+        tell(format_args!("note: {note}"));
+    }
+    Ok(comparison)
+}
+
+fn catalogue() -> Catalogue {
+    let entry = |name: &str, summary: &str| Entry { name: name.to_owned(), summary: summary.to_owned() };
+    Catalogue {
+        scenarios: input::BUILT_INS.iter().map(|scenario| entry(scenario.name, scenario.summary())).collect(),
+        strategies: strategy::ALL.iter().map(|strategy| entry(strategy.name(), strategy.summary())).collect(),
+    }
+}
+
+/// From here on an interrupt sets the flag, so that unfinished files can be cleared away.
+fn catch_interrupts() -> Arc<AtomicBool> {
+    let flag = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        // Without the handler the results are still whole, and only a hidden temporary folder may stay.
+        let _ = signal_hook::flag::register(signal, Arc::clone(&flag));
+    }
+    flag
+}

@@ -1,0 +1,34 @@
+//! Arguments in, exit status out.
+
+mod args;
+mod commands;
+mod console;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::problem::Problem;
+use crate::report::SaveError;
+
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error(transparent)]
+    Input(#[from] Problem),
+    #[error("error: {0}\n  = help: choose another folder with --out DIR, or pass --no-files")]
+    Save(#[from] SaveError),
+    #[error("error: cannot write to standard output: {0}")]
+    Print(io::Error),
+    #[error("error: interrupted")]
+    Interrupted,
+}
+
+/// Runs the process's command line. The status is 0 when done, 2 for bad input or usage, and 1 for anything else.
+pub fn main() -> ExitCode {
+    let Err(failure) = commands::execute(args::Cli::parse().command) else {
+        return ExitCode::SUCCESS;
+    };
+    console::tell(&failure);
+    ExitCode::from(if matches!(failure, Failure::Input(_)) { 2 } else { 1 })
+}
