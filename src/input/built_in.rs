@@ -27,7 +27,7 @@ pub const BUILT_INS: &[BuiltIn] = embed!("", ".toml":
     "hot-key-join", "zipf-join", "null-keys", "hot-sum", "two-phase-wins", "global-window", "tiny-partitions",
     "join-explosion", "hidden-skew", "record-skew", "broadcast-fails", "partitioned-write", "flights"
 );
-const HISTOGRAMS: &[BuiltIn] = embed!("keys/", ".csv": "tailnum", "planes", "dest");
+const HISTOGRAMS: &[BuiltIn] = embed!("keys/", ".csv": "tailnum", "planes", "dest", "airports");
 const STARTER: &str = include_str!("starter.toml");
 
 pub(super) fn named(name: &str) -> Option<&'static BuiltIn> {

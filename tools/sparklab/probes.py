@@ -6,7 +6,7 @@ from pathlib import Path
 
 TEMPLATE = """[cluster]
 executors = 1
-cores = 2
+cores = {cores}
 memory = "6g"
 
 [spark]
@@ -36,6 +36,7 @@ compression = 1.0
 keys.id = {other_key}
 """
 DEFAULTS: dict[str, object] = {
+    "cores": 2,
     "partitions": 16,
     "fraction": 0.6,
     "files": 8,
@@ -48,6 +49,8 @@ DEFAULTS: dict[str, object] = {
     "other_key": '{ distribution = "unique" }',
 }
 SHAPES = {"narrow": (6_000_000, 8), "medium": (4_000_000, 64), "wide": (1_500_000, 320)}
+# These also run on one slot, to show what tasks lose by sharing a machine.
+ALSO_ALONE = ("merge-join", "broadcast-join", "sum-many")
 REPARTITION = '{ op = "repartition", by = "id" }'
 WINDOW = '{ op = "window", by = "id" }'
 WRITE_BY_DAY = '{ op = "write", by = "day" }'
@@ -96,6 +99,8 @@ def probes() -> Iterator[tuple[str, dict[str, object]]]:
             }
         for name, job in jobs.items():
             yield f"{name}-{shape}", {"rows": rows, "width": width, **job}
+            if name in ALSO_ALONE:
+                yield f"{name}-{shape}-alone", {"rows": rows, "width": width, **job, "cores": 1}
     small: dict[str, object] = {"rows": 400_000, "width": 16}
     yield "one-task", {**small, "steps": "", "rows": 100, "files": 1}
     yield "many-files", {**small, "steps": "", "files": 400}

@@ -2,6 +2,7 @@
 
 use super::Execution;
 use super::flow::Flow;
+use super::join::CACHE;
 use super::meter::neighbours;
 use crate::data::Relation;
 use crate::sim::costs::Cost;
@@ -22,7 +23,10 @@ impl Execution<'_> {
         let is_prefix =
             |name: &String| !matches!(flow.relation.key(name).source.kind, KeyType::String | KeyType::Binary);
         if by.len() > 1 || !by.iter().all(is_prefix) {
-            flow.meter.charge(Cost::SortCompare, |task| flow.rows[task] * flow.rows[task].max(1.0).log2());
+            let levels = |times: f64| if times > 1.0 { times.log2() } else { 0.0 };
+            flow.meter.charge(Cost::SortCompare, |task| flow.rows[task] * levels(flow.rows[task]));
+            // The merges of runs that have outgrown the cache.
+            flow.meter.charge(Cost::SortCacheMiss, |task| flow.rows[task] * levels(flow.raw[task] / CACHE));
         }
         let (rows, raw) = (flow.rows.clone(), flow.raw.clone());
         self.occupy(flow, SORTER_ROW_OVERHEAD, |task| (rows[task], raw[task]));
