@@ -19,7 +19,7 @@ pub struct Match {
     /// The output rows of all such keys.
     pub rows: f64,
     pub rows_per_key: f64,
-    /// How often a row of each side appears.
+    /// How often a row of each side appears: never, if an outer join pads that side.
     pub copies: [f64; 2],
 }
 
@@ -136,7 +136,7 @@ pub fn join(inputs: [&Relation; 2], join: &Join, wanted: &[String], seed: u64) -
         rows_per_key: fate.rows(how),
         copies: Side::BOTH.map(|side| {
             let own = fate.rows(how) - fate.unmatched(side.other(), how);
-            (own / fate.survivors(side, how).max(f64::MIN_POSITIVE)).max(1.0)
+            if own > 0.0 { (own / fate.survivors(side, how).max(f64::MIN_POSITIVE)).max(1.0) } else { 0.0 }
         }),
     });
     Joined { relation: Relation { rows, columns, grouped_by, salting: None }, matches: matches.collect() }

@@ -69,6 +69,6 @@ impl Report<'_> {
             content: Some(Box::new(move |out| render(self, out))),
         });
         let outputs: Vec<_> = data.into_iter().chain(chart::outputs(self, charts)).collect();
-folder::save(folder, &outputs, stop)
+        folder::save(folder, &outputs, stop)
     }
 }

@@ -51,6 +51,7 @@ costs! {
     AggregateRow = "aggregate_row",
     AggregateGroup = "aggregate_group",
     CollectRow = "collect_row",
+    CollectByte = "collect_byte",
     WindowRow = "window_row",
     WriteRow = "write_row",
     WriteByte = "write_byte",

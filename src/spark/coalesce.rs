@@ -12,6 +12,15 @@ pub struct Coalesce {
     pub max_reducers: usize,
 }
 
+/// Each partition's size over shuffles that must stay aligned. Those with unequal counts are left as they are.
+pub fn summed<'a>(mut shuffles: impl Iterator<Item = &'a [u64]>) -> Option<Vec<u64>> {
+    let first = shuffles.next()?.to_vec();
+    shuffles.try_fold(first, |sums, sizes| {
+        (sums.len() == sizes.len())
+            .then(|| sums.iter().zip(sizes).map(|(sum, &size)| sum.saturating_add(size)).collect())
+    })
+}
+
 impl Coalesce {
     pub fn target(&self, sizes: &[u64]) -> u64 {
         let total = sizes.iter().fold(0_u64, |total, &size| total.saturating_add(size));

@@ -55,7 +55,8 @@ fn the_starter_scenario_runs_and_explains() {
     let folder = TempDir::new().unwrap();
     fs::write(folder.path().join("job.toml"), skewsim(&folder, "new").1).unwrap();
     assert_eq!(skewsim(&folder, "run job.toml --no-files").0, 0);
-    let (_, out, _) = skewsim(&folder, "explain job.toml --conf spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes=1t");
+    let (_, out, _) =
+        skewsim(&folder, "explain job.toml --conf spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes=1t");
     assert!(out.contains("Plan after AQE") && out.contains("is under the 1 TiB"), "{out}");
 }
 

@@ -92,7 +92,8 @@ fn null_keys_pile_up_in_a_left_join_until_they_are_spread() {
 fn aqe_cannot_see_a_join_that_explodes() {
     let side = "rows = 1e7\npartitions = 80\npayload = '50b'\nkeys.id = { distinct = 10_000_000, hot = [0.01] }";
     let spark = "spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes = '64m'";
-    let result = all_strategies(&scenario(spark, side, side, r#"{ op = "join", with = "other", on = "id", how = "left" }"#));
+    let result =
+        all_strategies(&scenario(spark, side, side, r#"{ op = "join", with = "other", on = "id", how = "left" }"#));
     let plain = run(&result, "as-is");
     assert!(plain.result_rows.0 > 10_000_000_000 && plain.longest_task().0 > 0.9 * wall(plain));
     assert!(says(plain, |verdict| matches!(verdict, SkewVerdict::UnderThreshold { .. })));
@@ -133,7 +134,8 @@ fn a_broadcast_chosen_by_compressed_size_runs_out_of_memory() {
     assert_eq!(with("", r#"{ op = "join", with = "other", on = "id", hint = "merge" }"#).failure, None);
 
     // At run time AQE reads the uncompressed size, however small the shuffle is.
-    let late = with("spark.sql.autoBroadcastJoinThreshold = -1\nspark.sql.adaptive.autoBroadcastJoinThreshold = '1g'", JOIN);
+    let late =
+        with("spark.sql.autoBroadcastJoinThreshold = -1\nspark.sql.adaptive.autoBroadcastJoinThreshold = '1g'", JOIN);
     assert!(late.joins[0].shuffled[1].unwrap().total < Bytes::mib(1024));
     assert_eq!((late.joins[0].algorithm, late.failure), (Algorithm::SortMerge, None));
 }
@@ -142,15 +144,21 @@ fn a_broadcast_chosen_by_compressed_size_runs_out_of_memory() {
 #[test]
 fn salting_a_small_job_improves_its_balance_and_makes_it_slower() {
     let small = |steps: &str| {
-        let facts = "rows = 2e6\npartitions = 4\npayload = '16b'\nkeys.id = { distinct = 20_000, hot = [0.24, 0.24, 0.24] }";
+        let facts =
+            "rows = 2e6\npartitions = 4\npayload = '16b'\nkeys.id = { distinct = 20_000, hot = [0.24, 0.24, 0.24] }";
         let other = "rows = 20_000\npartitions = 4\npayload = '32b'\nkeys.id = { distribution = 'unique' }";
         let spark = format!("{NO_AQE}\nspark.sql.shuffle.partitions = 64\nspark.sql.autoBroadcastJoinThreshold = -1");
         compare(&load(&scenario(&spark, facts, other, steps).replace("executors = 20", "executors = 1")), &[], Some(16))
     };
     let join = small(JOIN);
-    let [broadcast, adaptive, plain, salted] = ["broadcast", "aqe-skew", "as-is", "salted"].map(|name| run(&join, name));
+    let [broadcast, adaptive, plain, salted] =
+        ["broadcast", "aqe-skew", "as-is", "salted"].map(|name| run(&join, name));
     assert!(most_rows(salted) < most_rows(plain) / 2.0 && salted.core_time() > plain.core_time());
-    assert!([broadcast, adaptive, plain, salted].map(wall).is_sorted(), "{:?}", [broadcast, adaptive, plain, salted].map(wall));
+    assert!(
+        [broadcast, adaptive, plain, salted].map(wall).is_sorted(),
+        "{:?}",
+        [broadcast, adaptive, plain, salted].map(wall)
+    );
 
     let sum = small(r#"{ op = "aggregate", by = "id" }"#);
     assert!(wall(run(&sum, "two-phase")) > 1.2 * wall(run(&sum, "as-is")));
@@ -180,7 +188,9 @@ fn a_write_by_four_years_keeps_four_tasks_busy_unless_it_is_spread() {
 #[test]
 fn aqe_catches_skew_in_bytes_but_not_in_records() {
     let table = |key: &str| {
-        format!("rows = 5e6\npartitions = 64\npayload = '2048b'\nkeys.id = {{ distinct = 1_000_000, hot = [0.15]{key} }}")
+        format!(
+            "rows = 5e6\npartitions = 64\npayload = '2048b'\nkeys.id = {{ distinct = 1_000_000, hot = [0.15]{key} }}"
+        )
     };
     let one_node = |spark: &str, facts: &str| {
         let other = "rows = 1e6\npartitions = 4\npayload = '32b'\nkeys.id = { distribution = 'unique' }";
@@ -195,7 +205,7 @@ fn aqe_catches_skew_in_bytes_but_not_in_records() {
 
 #[test]
 fn a_job_that_aqe_would_split_into_billions_of_tasks_is_a_result() {
-    let huge = "rows = 1e13\npartitions = 200_000\npayload = '100b'\nkeys.id = { distinct = 1_000_000, hot = [0.5] }";
+    let huge = "rows = 1e13\npartitions = 200_000\npayload = '100b'\nkeys.id = { distinct = 1_000_000, hot = [0.999] }";
     let result = compare(&load(&scenario("", huge, huge, JOIN)), &["as-is"], None);
     assert_eq!(result.outcomes[0].status, Status::Fails);
     assert!(result.outcomes[0].reason.contains("more than a driver can track"));

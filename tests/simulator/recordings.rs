@@ -37,7 +37,9 @@ fn differences(run: &Run, spark: &Recording, adaptive: bool) -> Vec<String> {
         figures.push(("tasks", ours.len() as f64, theirs.len() as f64, 0.15 * slack, slack));
         figures.push(("largest task", largest(ours), largest(theirs), 0.15, 0.0));
     }
-    let far = figures.into_iter().filter(|&(_, ours, theirs, share, amount)| (ours - theirs).abs() > (share * theirs).max(amount));
+    let far = figures
+        .into_iter()
+        .filter(|&(_, ours, theirs, share, amount)| (ours - theirs).abs() > (share * theirs).max(amount));
     far.map(|(what, ours, theirs, ..)| format!("{what} {ours}, Spark {theirs}")).collect()
 }
 
@@ -45,7 +47,8 @@ fn simulate(name: &str) -> (Run, Recording, bool) {
     let path = crate::data(name);
     let spark: Recording = serde_json::from_slice(&std::fs::read(path.with_extension("spark.json")).unwrap()).unwrap();
     let flags: Vec<&str> = spark.flags.split_whitespace().collect();
-    let (strategy, salts) = (flags.get(1).copied().unwrap_or("as-is"), flags.get(3).map(|salts| salts.parse().unwrap()));
+    let (strategy, salts) =
+        (flags.get(1).copied().unwrap_or("as-is"), flags.get(3).map(|salts| salts.parse().unwrap()));
     let job = input::load(path.to_str().unwrap(), &Changes::default()).unwrap();
     let comparison = crate::compare(&job, &[strategy], salts);
     let outcome = comparison.outcome(strategy).unwrap();

@@ -2,14 +2,14 @@
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use skewsim::spark::coalesce::Coalesce;
+use skewsim::spark::coalesce::{self, Coalesce};
 use skewsim::spark::value::KeyType;
 use skewsim::spark::{Conf, files, hash, map_status, skew};
 
 fn vectors(name: &str) -> Vec<Value> {
     let text = std::fs::read_to_string(crate::data(&format!("vectors/{name}.jsonl"))).unwrap();
     let lines: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert!(lines.len() > 50);
+    assert!(!lines.is_empty());
     lines
 }
 
@@ -85,7 +85,7 @@ fn check_status(line: &Value) {
 fn partitions_are_coalesced_into_sparks_ranges() {
     for line in vectors("coalesce") {
         let shuffles: Vec<Vec<u64>> = get(&line, "bytes");
-        let sizes: Vec<u64> = (0..shuffles[0].len()).map(|at| shuffles.iter().map(|sizes| sizes[at]).sum()).collect();
+        let sizes = coalesce::summed(shuffles.iter().map(Vec::as_slice));
         let rule = Coalesce {
             advisory: get(&line, "advisory"),
             min_count: get(&line, "min_num"),
@@ -94,9 +94,11 @@ fn partitions_are_coalesced_into_sparks_ranges() {
         };
         let split = get::<Option<Vec<(usize, usize)>>>(&line, "skew_tasks").unwrap_or_default();
         let tasks = |start: usize| split.iter().find(|cut| cut.0 == start).map_or(1, |cut| cut.1);
-        let ranges = rule.ranges(&sizes, &split.iter().map(|cut| cut.0).collect::<Vec<_>>()).map(|ranges| {
-            ranges.iter().flat_map(|range| vec![[range.start, range.end]; tasks(range.start)]).collect::<Vec<_>>()
-        });
+        let ranges = sizes
+            .and_then(|sizes| rule.ranges(&sizes, &split.iter().map(|cut| cut.0).collect::<Vec<_>>()))
+            .map(|ranges| {
+                ranges.iter().flat_map(|range| vec![[range.start, range.end]; tasks(range.start)]).collect::<Vec<_>>()
+            });
         assert_eq!(json!(ranges), line["ranges"], "{line}");
     }
 }

@@ -45,7 +45,8 @@ STAGE_WORK = {
     "join_output_byte": "byte that a join emits",
     "aggregate_row": "row aggregated",
     "aggregate_group": "group that a task emits",
-    "collect_row": "row collected into a list",
+    "collect_row": "value collected into a list",
+    "collect_byte": "byte collected into a list",
     "window_row": "row through a window",
     "write_row": "row written as Parquet",
     "write_byte": "uncompressed byte written as Parquet",
@@ -116,7 +117,7 @@ def disk_byte() -> float:
         start = time.perf_counter()
         for _ in range(blocks):
             file.write(block)
-        os.fsync(file.fileno())
+        file.flush()
         return (time.perf_counter() - start) / (len(block) * blocks)
 
 
@@ -140,9 +141,9 @@ def table(probes: list[Case], held_out: list[Case], logs: Path) -> dict[str, Ent
             for name, price in stage_prices(probes, slowdown).items()
         },
         "crowding": (slowdown, "share that a task slows by on a full executor", "probes on one slot and on two"),
-        "disk_byte": (disk_byte(), "s per byte through an executor's disk", "writing and syncing 1 GiB"),
+        "disk_byte": (disk_byte(), "s per byte through an executor's disk", "writing 1 GiB unsynced, as Spark does"),
         "task_launch": (cluster["task_launch"], "s of the driver per task", f"first waves in {public}"),
-        "network_byte": (cluster["network_byte"], "s per byte over an executor's link", f"fetch waits in {public}"),
+        "network_byte": (cluster["network_byte"], "s per byte over an executor's link", f"the top rate in {public}"),
         "network_block": (cluster["network_block"], "s per remote block", f"fetch waits in {public}"),
         "task_spread": (task_spread(probes), "standard deviation of a short task's log time", "the probes' scans"),
         "run_spread": (run_spread(held_out), "root mean square error of a job's log time", "the held-out recordings"),

@@ -6,15 +6,24 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
-import numpy as np
 import zstandard
-from scipy.optimize import nnls
 
-from .events import Json
+from .events import Json, busy_seconds
 
 # A first wave of fewer tasks says too little about the driver's pace.
 LARGE_WAVE = 16
+SMALL_BLOCK = 64 * 1024
+
+
+class Fetches(NamedTuple):
+    """What a stage read from other executors, and the most bytes a second that one executor's link carried."""
+
+    size: int
+    blocks: int
+    wait: float
+    rate: float
 
 
 def events(log: Path) -> Iterator[Json]:
@@ -34,39 +43,41 @@ def launch_gaps(tasks: list[Json]) -> Iterator[float]:
         yield (wave[-1] - wave[0]) / 1000 / (len(wave) - 1)
 
 
-def fetches(tasks: list[Json], cores: dict[str, int]) -> tuple[float, float, float]:
-    """A stage's remote bytes times the tasks that share a link, its remote blocks, and its seconds of waiting."""
-    used = {task["Task Info"]["Executor ID"] for task in tasks}
-    sharing = min(median(cores.get(executor, 1) for executor in used), len(tasks) / len(used))
+def fetches(tasks: list[Json]) -> Fetches:
     reads = [task["Task Metrics"].get("Shuffle Read Metrics", {}) for task in tasks]
     size, blocks, wait = (
         sum(read.get(name, 0) for read in reads)
         for name in ("Remote Bytes Read", "Remote Blocks Fetched", "Fetch Wait Time")
     )
-    return size * sharing, blocks, wait / 1000
+    flows: dict[str, list[tuple[int, int, int]]] = defaultdict(list)
+    for task, read in zip(tasks, reads, strict=True):
+        info = task["Task Info"]
+        flows[info["Executor ID"]].append((info["Launch Time"], info["Finish Time"], read.get("Remote Bytes Read", 0)))
+    rates = (sum(flow[2] for flow in own) / busy_seconds(flow[:2] for flow in own) for own in flows.values())
+    return Fetches(size, blocks, wait / 1000, max(rates))
 
 
 def measure(folder: Path) -> tuple[dict[str, float], int]:
     """The costs, and the number of logs that they rest on."""
     gaps: list[float] = []
-    fetched: list[tuple[float, float, float]] = []
+    fetched: list[Fetches] = []
     logs = 0
     for log in sorted(folder.glob("*.zstd")):
         stages: dict[int, list[Json]] = defaultdict(list)
-        cores, hosts = {}, set()
+        hosts = set()
         for event in events(log):
             if event["Event"] == "SparkListenerExecutorAdded":
-                cores[event["Executor ID"]] = event["Executor Info"]["Total Cores"]
                 hosts.add(event["Executor Info"]["Host"])
             elif event["Event"] == "SparkListenerTaskEnd" and event["Task End Reason"]["Reason"] == "Success":
                 stages[event["Stage ID"]].append(event)
         if len(hosts) > 1:
             logs += 1
             gaps += [gap for tasks in stages.values() for gap in launch_gaps(tasks)]
-            fetched += [stage for tasks in stages.values() if (stage := fetches(tasks, cores))[1]]
-    table = np.array(fetched)
-    # Weighted so that neither the largest stages nor the many tiny ones decide alone.
-    table /= np.sqrt(table[:, 1:2])
-    scale = table[:, :2].max(axis=0)
-    per_byte, per_block = nnls(table[:, :2] / scale, table[:, 2])[0] / scale
-    return {"task_launch": median(gaps), "network_byte": per_byte, "network_block": per_block}, logs
+            fetched += [stage for tasks in stages.values() if (stage := fetches(tasks)).blocks]
+    # Stages with small blocks wait for round trips. None waits for its link, so the fastest is a lower bound on it.
+    small = [stage for stage in fetched if stage.size < SMALL_BLOCK * stage.blocks]
+    return {
+        "task_launch": median(gaps),
+        "network_byte": 1 / max(stage.rate for stage in fetched),
+        "network_block": sum(stage.wait for stage in small) / sum(stage.blocks for stage in small),
+    }, logs

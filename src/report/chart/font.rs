@@ -59,7 +59,8 @@ impl Pen {
             let position = point((x + left) as f32, y.round() as f32);
             if let Some(outline) = face.outline_glyph(Glyph { id, scale, position }) {
                 let corner = outline.px_bounds().min;
-                outline.draw(|x, y, cover| plot((corner.x as i32 + x as i32, corner.y as i32 + y as i32), cover.into()));
+                outline
+                    .draw(|x, y, cover| plot((corner.x as i32 + x as i32, corner.y as i32 + y as i32), cover.into()));
             }
         }
     }

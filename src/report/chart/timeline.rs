@@ -29,7 +29,8 @@ pub(super) fn draw(report: &Report) -> Option<Canvas> {
     let panels: Vec<_> = pair.iter().map(|(_, totals)| Occupancy::new(totals.run, horizon)).collect();
 
     let shared = pair.iter().zip(&panels).any(|((_, totals), panel)| panel.lanes < totals.run.slots as usize);
-    let key = if shared { "a line is several slots, and is pale where most of them are idle" } else { "a line is a slot" };
+    let key =
+        if shared { "a line is several slots, and is pale where most of them are idle" } else { "a line is a slot" };
     let mut canvas = Canvas::new(&title(&pair)?, &format!("{}: tasks over time; {key}", report.comparison.name));
     let legend = Legend::new(&pair);
     let top = legend.draw(&mut canvas);
@@ -57,7 +58,12 @@ fn busy_share(totals: &Totals) -> String {
 fn title(pair: &[(&StrategyFigures, &Totals)]) -> Option<String> {
     let ((first, totals), rest) = pair.split_first()?;
     let second = rest.first().map(|(second, totals)| format!(", and {} with {}", busy_share(totals), second.name()));
-    Some(format!("Slots are busy {} of the time with {}{}", busy_share(totals), first.name(), second.unwrap_or_default()))
+    Some(format!(
+        "Slots are busy {} of the time with {}{}",
+        busy_share(totals),
+        first.name(),
+        second.unwrap_or_default()
+    ))
 }
 
 fn header(canvas: &mut Canvas, strategy: &StrategyFigures, totals: &Totals, plot: Area) {

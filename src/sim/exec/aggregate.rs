@@ -45,8 +45,11 @@ impl Execution<'_> {
     fn group(&self, flow: &mut Flow, aggregate: &Aggregate, groups: &[f64], output: &Relation) {
         let entry = output.width() + MAP_ENTRY_OVERHEAD;
         if aggregate.function == Function::CollectList {
-            flow.meter.charge(Cost::CollectRow, |task| flow.rows[task]);
-            flow.meter.charge(Cost::JoinOutputByte, |task| flow.raw[task]);
+            // Rows that are lists already are unpacked value by value.
+            let (width, element) = (flow.relation.width(), flow.relation.extras().last().map(|extra| extra.raw));
+            let listed = |task: usize| element.map_or(0.0, |size| (flow.raw[task] - flow.rows[task] * width) / size);
+            flow.meter.charge(Cost::CollectRow, |task| flow.rows[task].max(listed(task)));
+            flow.meter.charge(Cost::CollectByte, |task| flow.raw[task]);
             // Past a few keys, Spark gives up hashing and sorts the rest of the input (`ObjectHashAggregateExec`).
             let sorted = |task: usize, amount: f64| {
                 if groups[task] > f64::from(self.conf.object_hash_fallback) { amount } else { 0.0 }

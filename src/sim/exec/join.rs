@@ -14,7 +14,7 @@ use crate::units::Bytes;
 use crate::workload::Join;
 
 /// About what a core's caches hold.
-pub const CACHE: f64 = 8e6;
+const CACHE: f64 = 8e6;
 
 /// The share of random look-ups in a table of this size that go to main memory.
 pub fn cache_misses(table: f64) -> f64 {

@@ -144,14 +144,15 @@ impl Meter {
         ]
     }
 
-    /// Each task's seconds. The disk works while the thread does; a fetch blocks it.
+    /// Each task's seconds. The disk and the network work while the thread does, so the slowest of them counts.
     pub fn times(&self, conf: &Conf) -> Vec<f64> {
         let sharing = neighbours(&self.busy.0, conf);
         let others = f64::from(conf.executor_slots() - 1).max(1.0);
         let time = |(task, sharing): (usize, f64)| {
-            let disk = self.disk.get(task) * self.costs[Cost::DiskByte] * sharing;
+            let disk = self.disk.get(task) * self.costs[Cost::DiskByte];
+            let network = self.network.get(task) * self.costs[Cost::NetworkByte];
             let crowding = 1.0 + self.costs[Cost::Crowding] * (sharing - 1.0) / others;
-            (self.busy.get(task) * crowding).max(disk) + self.network.get(task) * self.costs[Cost::NetworkByte] * sharing
+            (self.busy.get(task) * crowding).max(disk.max(network) * sharing)
         };
         sharing.into_iter().enumerate().map(time).collect()
     }

@@ -2,7 +2,7 @@
 
 use super::Execution;
 use super::flow::Flow;
-use super::join::CACHE;
+use super::join::cache_misses;
 use super::meter::neighbours;
 use crate::data::Relation;
 use crate::sim::costs::Cost;
@@ -23,10 +23,7 @@ impl Execution<'_> {
         let is_prefix =
             |name: &String| !matches!(flow.relation.key(name).source.kind, KeyType::String | KeyType::Binary);
         if by.len() > 1 || !by.iter().all(is_prefix) {
-            let levels = |times: f64| if times > 1.0 { times.log2() } else { 0.0 };
-            flow.meter.charge(Cost::SortCompare, |task| flow.rows[task] * levels(flow.rows[task]));
-            // The merges of runs that have outgrown the cache.
-            flow.meter.charge(Cost::SortCacheMiss, |task| flow.rows[task] * levels(flow.raw[task] / CACHE));
+            self.compare_rows(flow, by);
         }
         let (rows, raw) = (flow.rows.clone(), flow.raw.clone());
         self.occupy(flow, SORTER_ROW_OVERHEAD, |task| (rows[task], raw[task]));
@@ -34,6 +31,23 @@ impl Execution<'_> {
             // Equal keys now follow each other, but whatever a join had put side by side no longer does.
             flow.echoes.iter_mut().filter(|echo| echo.on != by).for_each(|echo| echo.order = Order::Scattered);
         }
+    }
+
+    /// Equal rows merge in runs, so the comparisons follow a task's distinct values and not its rows.
+    fn compare_rows(&self, flow: &mut Flow, by: &[String]) {
+        let placed_by = flow.layout.as_ref().map_or_else(|| by[..1].to_vec(), |layout| layout.placer.columns());
+        let hot = flow.largest_groups(&placed_by, self.sim.seed);
+        let distinct = |name: &String| flow.relation.key(name).counts.distinct();
+        // The values of the later columns that one task can see beside one value of the first.
+        let variety: f64 = by[1..].iter().filter(|name| !placed_by.contains(name)).map(distinct).product();
+        let levels = |rows: f64| 1.0 + rows.min(variety).max(1.0).log2();
+        let usual = levels(flow.relation.rows / distinct(&by[0]).max(1.0));
+        let (rows, raw) = (&flow.rows, &flow.raw);
+        let others = |task: usize| (rows[task] - hot[task]).max(0.0);
+        let within_hot = |task: usize| hot[task] * levels(hot[task]);
+        flow.meter.charge(Cost::SortCompare, |task| within_hot(task) + others(task) * others(task).max(1.0).log2());
+        flow.meter
+            .charge(Cost::SortCacheMiss, |task| (within_hot(task) + others(task) * usual) * cache_misses(raw[task]));
     }
 
     /// A window buffers each group in turn, so the largest one decides its memory.

@@ -229,7 +229,12 @@ impl Lowering<'_> {
         mut cost: RowCost,
     ) -> usize {
         let rows = self.steps[input].relation.clone();
-        let (keys, groups) = (rows.pruned(&aggregate.by), rows.grouped(&aggregate.by));
+        // Groups of finer groups are the groups of the rows that those were made from.
+        let finest = match &self.steps[input] {
+            Step { kind: Kind::Final { .. }, inputs, .. } if rows.has_all(&aggregate.by) => inputs[0],
+            _ => input,
+        };
+        let (keys, groups) = (rows.pruned(&aggregate.by), self.steps[finest].relation.grouped(&aggregate.by));
         let value = |group_bits: f64| match (aggregate.function, aggregate.of.as_ref().and_then(|of| rows.field(of))) {
             (Function::CollectList, Some(Field::List { elements, element })) if elements.has_all(&aggregate.by) => {
                 Field::List { elements: elements.clone(), element: element.clone() }

@@ -9,7 +9,7 @@ use super::splits::{self, MAX_TASKS, Split};
 use super::steps::{Kind, Steps};
 use crate::run::{Decision, Verdict};
 use crate::sim::Failure;
-use crate::spark::coalesce::Coalesce;
+use crate::spark::coalesce::{self, Coalesce};
 use crate::spark::join::Algorithm;
 use crate::spark::{Conf, Version, partitioning};
 use crate::units::Bytes;
@@ -171,11 +171,7 @@ impl Reading<'_> {
             self.decide(reader, Verdict::CountFixed { partitions });
             return None;
         }
-        let mut sizes = vec![0_u64; partitions];
-        for step in &group.shuffles {
-            let reported = self.progress.shuffles[step].reported(conf);
-            sizes.iter_mut().zip(reported).for_each(|(sum, &size)| *sum = sum.saturating_add(size));
-        }
+        let sizes = coalesce::summed(group.shuffles.iter().map(|step| self.progress.shuffles[step].reported(conf)))?;
         let advisory =
             if group.in_product && conf.version >= Version::V4 { conf.min_partition_size } else { conf.advisory_size };
         let rule = Coalesce {

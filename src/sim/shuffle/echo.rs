@@ -50,20 +50,21 @@ impl Echo {
         for each in self
             .matches
             .iter()
+            .filter(|each| each.copies[self.side as usize] > 0.0)
             .filter(|each| block.keys != self.on || block.key_shares.contains(&(each.rows_per_key / total)))
         {
             let copies = each.copies[self.side as usize];
             let nearby = block.window * ((copies - 1.0) / total * reach / block.share).min(1.0);
-            let by_chance = if nearby > 1e-9 { -(-nearby).exp_m1() / nearby } else { 1.0 };
             let partners = each.copies[self.side.other() as usize] * if partners_together { 1.0 } else { block.share };
-            let gap = match self.order {
-                Order::Adjacent => 1.0,
-                Order::Cycling => partners.max(1.0),
-                Order::Scattered => f64::INFINITY,
+            let every = |gap: f64| ((1.0 - (1.0 - reach).powf(copies)) / (copies * reach)).max(gap / block.window);
+            let unseen = match self.order {
+                Order::Adjacent => every(1.0),
+                Order::Cycling => every(partners.max(1.0)),
+                Order::Scattered if nearby > 1e-9 => -(-nearby).exp_m1() / nearby,
+                Order::Scattered => 1.0,
             };
-            let in_order = ((1.0 - (1.0 - reach).powf(copies)) / (copies * reach)).max(gap / block.window);
             rows += each.rows;
-            fresh += each.rows * by_chance.min(in_order).min(1.0);
+            fresh += each.rows * unseen.min(1.0);
         }
         if rows > 0.0 { 1.0 - fresh / rows } else { 0.0 }
     }

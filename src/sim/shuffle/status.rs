@@ -1,6 +1,9 @@
 //! The sizes that a shuffle's map tasks report, as expected values over blocks whose rows vary by chance.
 
+use rand::RngExt;
+
 use super::matrix::Matrix;
+use crate::seed;
 use crate::spark::{Conf, map_status};
 
 /// Rounding up to a power of 1.1 adds this much on average: 0.1 / ln 1.1.
@@ -57,7 +60,14 @@ impl Statuses {
         let by_class: Vec<u64> = classes
             .map(|(own, class)| own.block(matrix, partition, class.mean * matrix.spread[partition]) as u64)
             .collect();
-        let mut blocks: Vec<u64> = matrix.maps.of.iter().map(|&class| by_class[class as usize]).collect();
+        // A mean between two steps of the scale is of blocks that report the one or the other.
+        let steps: Vec<[u64; 2]> = by_class.iter().map(|&mean| steps_around(mean)).collect();
+        let mut rng = seed::stream(0, "blocks", partition as u64);
+        let report = |&class: &u32| {
+            let (mean, [below, above]) = (by_class[class as usize], steps[class as usize]);
+            if below < mean && rng.random_range(below..above) < mean { above } else { below }
+        };
+        let mut blocks: Vec<u64> = matrix.maps.of.iter().map(report).collect();
         for each in matrix.located_in(partition) {
             let map = each.map as usize;
             let rows = each.rows + matrix.spread_rows(partition, map);
@@ -91,6 +101,12 @@ impl Reporting {
         }
         quantised(matrix, partition, rows)
     }
+}
+
+/// The sizes that a map status can report on either side of `size`, or `size` itself.
+fn steps_around(size: u64) -> [u64; 2] {
+    let above = map_status::quantised(size);
+    if above > size { [map_status::size_of_code(map_status::code(size) - 1), above] } else { [size; 2] }
 }
 
 /// The expected size of a block after its trip through one byte. A small block's size varies over several
