@@ -87,6 +87,9 @@ def probes() -> Iterator[tuple[str, dict[str, object]]]:
                 "collect": {"steps": aggregate("collect_list", "id"), "distinct": 20_000, "rows": rows // 2},
                 "collect-few": {"steps": aggregate("collect_list", "day"), "days": 100, "rows": rows // 2},
                 "sort": {"steps": '{ op = "sort", by = "id" }'},
+                "sort-two-keys": {"steps": '{ op = "sort", by = ["id", "day"] }'},
+                "sort-ties": {"steps": '{ op = "sort", by = ["day", "id"] }', "rows": rows // 2},
+                "window-by-one-key": {"steps": '{ op = "window", by = "id", order = "id" }'},
                 "write": {"steps": '{ op = "write" }'},
                 "write-by-day": {"steps": WRITE_BY_DAY, "rows": rows // 2},
                 "explosion": {
