@@ -4,6 +4,7 @@ pub mod analysis;
 pub mod cli;
 pub mod data;
 pub mod input;
+pub mod eventlog;
 pub mod keys;
 pub mod problem;
 pub mod report;

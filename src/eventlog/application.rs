@@ -1,0 +1,238 @@
+//! What an event log says about one Spark application: plain data.
+//!
+//! Moments are seconds since the application started. Things refer to each other by their index in the
+//! application's lists, and fields named `id` hold Spark's own numbers. Nothing here names a user, host or path,
+//! except [`Operator::text`](super::Operator::text) and the values of settings.
+
+use std::collections::BTreeMap;
+
+use super::column::Column;
+use super::query::{AccumulatorId, Query};
+use crate::units::{Bytes, Rows, Seconds};
+
+/// Spark settings by name: only those that are modelled, and those of the scheduler.
+pub type Settings = BTreeMap<String, String>;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Application {
+    /// As the log spells it, such as `3.0.1-amzn-0`. The oldest logs give none.
+    pub spark_version: Option<String>,
+    /// Whether the tasks ran inside the driver, as with `local[N]`.
+    pub local: bool,
+    /// `None` if the log's environment line is missing or broken.
+    pub settings: Option<Settings>,
+    /// Milliseconds since 1970. Without it, moments count from the first job or task.
+    pub start_epoch_ms: Option<i64>,
+    /// `None` if the application still runs, or its log was cut off.
+    pub end: Option<Seconds>,
+    /// The latest moment that the log mentions. Whatever never ended is closed here.
+    pub last_event: Seconds,
+    pub executors: Vec<Executor>,
+    /// The highest sum of cores over executors added and not yet removed.
+    pub peak_cores: Option<u32>,
+    /// In the order in which they started.
+    pub jobs: Vec<Job>,
+    /// Every stage attempt that ran, in the order of submission, so parents come first.
+    pub stages: Vec<Stage>,
+    /// SQL executions, in the order in which they started.
+    pub queries: Vec<Query>,
+    /// The RDDs that were marked for caching, by RDD id.
+    pub cached: BTreeMap<u32, CachedRdd>,
+    /// All `SparkListenerStageCompleted` events.
+    pub completed_stage_attempts: u64,
+    /// Lines that were not a whole event, and were left out.
+    pub broken_lines: u64,
+    /// Whether a compressed part ended early or was damaged, so that its remainder is missing.
+    pub cut_short: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Executor {
+    /// Spark's number for it. The driver has none.
+    pub id: Option<u32>,
+    /// Hosts are numbered from 0 as they first appear.
+    pub host: u32,
+    /// For an executor that the log never announces, the most tasks that it ran at once.
+    pub cores: u32,
+    /// For an executor that the log never announces, zero.
+    pub added: Seconds,
+    pub removed: Option<Seconds>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Ending {
+    Succeeded,
+    Failed,
+    /// The log ends first.
+    #[default]
+    Unfinished,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Job {
+    pub id: u32,
+    pub start: Seconds,
+    pub end: Seconds,
+    pub ending: Ending,
+    /// The ids of the stages that it lists, skipped ones included.
+    pub stage_ids: Vec<u32>,
+    /// The stage attempts that ran for it.
+    pub stages: Vec<usize>,
+    pub query: Option<usize>,
+    /// The settings in force that differ from the application's.
+    pub settings: Settings,
+}
+
+/// One attempt at a stage.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Stage {
+    pub id: u32,
+    pub attempt: u32,
+    /// The method that Spark names the stage after, such as `collect`, without its source file.
+    pub action: String,
+    pub job: Option<usize>,
+    /// The attempts that wrote the shuffles it reads. A skipped parent stands for the stage that really ran.
+    pub parents: Vec<usize>,
+    pub start: Seconds,
+    pub end: Seconds,
+    pub ending: Ending,
+    /// The class of the exception that failed it, if the log names one.
+    pub failure: Option<String>,
+    /// The tasks that it set out to run.
+    pub planned_tasks: u32,
+    /// The operations that made its RDDs, first to last, such as `Exchange` or `reduceByKey`.
+    pub scopes: Vec<String>,
+    /// The ids of the cached RDDs that it computes or reads.
+    pub cached: Vec<u32>,
+    /// Every task attempt, in the order in which they ended.
+    pub tasks: Vec<Task>,
+    /// How many attempts failed with each exception class, or for each of Spark's own reasons.
+    pub task_errors: BTreeMap<String, u32>,
+    /// What ran in it, as indexes into its query's final plan, from the top down. The exchange that it writes is
+    /// among them.
+    pub operators: Vec<usize>,
+    /// The shuffle exchanges that it reads, as indexes into the same plan, left to right.
+    pub reads: Vec<usize>,
+    /// The SQL metrics in [`metric::PER_TASK`](super::metric::PER_TASK), each with a value for each of `tasks`.
+    pub metrics: BTreeMap<AccumulatorId, Column>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Outcome {
+    Success,
+    /// It threw, or its result was lost.
+    Failed,
+    FetchFailed,
+    ExecutorLost,
+    /// Another copy won, or its stage was cancelled.
+    Killed,
+    /// Not an attempt, but Spark's notice that a finished task's output was lost. It repeats that task's times.
+    Resubmitted,
+    /// It started, and the log has no end for it.
+    #[default]
+    Unfinished,
+}
+
+/// One attempt at a task. A metric that the log does not give is zero.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Task {
+    pub index: u32,
+    pub executor: u32,
+    pub outcome: Outcome,
+    pub speculative: bool,
+    pub start: Seconds,
+    pub end: Seconds,
+    pub run: Seconds,
+    pub cpu: Seconds,
+    pub gc: Seconds,
+    pub deserialize: Seconds,
+    pub fetch_wait: Seconds,
+    pub write_time: Seconds,
+    pub input_rows: Rows,
+    pub input_bytes: Bytes,
+    /// Read from shuffles, as are the bytes and blocks below.
+    pub read_rows: Rows,
+    pub local_bytes: Bytes,
+    pub remote_bytes: Bytes,
+    pub local_blocks: u32,
+    pub remote_blocks: u32,
+    /// Written to a shuffle.
+    pub write_rows: Rows,
+    pub write_bytes: Bytes,
+    pub output_rows: Rows,
+    pub output_bytes: Bytes,
+    pub memory_spill: Bytes,
+    pub disk_spill: Bytes,
+}
+
+/// Since 2.3 Spark logs these sizes only with `spark.eventLog.logBlockUpdates.enabled`. Without them, the
+/// `input_bytes` of a stage that reads the cache are the best guide.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct CachedRdd {
+    pub partitions: u32,
+    pub memory: Bytes,
+    pub disk: Bytes,
+}
+
+impl Task {
+    pub fn duration(&self) -> Seconds {
+        self.end - self.start
+    }
+
+    pub fn read_bytes(&self) -> Bytes {
+        self.local_bytes + self.remote_bytes
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.outcome == Outcome::Success
+    }
+}
+
+impl Stage {
+    pub fn duration(&self) -> Seconds {
+        self.end - self.start
+    }
+
+    /// The attempts that held a slot.
+    pub fn attempts(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.iter().filter(|task| task.outcome != Outcome::Resubmitted)
+    }
+
+    pub fn successes(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.iter().filter(|task| task.succeeded())
+    }
+}
+
+impl Application {
+    pub fn tasks(&self) -> impl Iterator<Item = &Task> {
+        self.stages.iter().flat_map(|stage| &stage.tasks)
+    }
+
+    pub fn query_of(&self, stage: &Stage) -> Option<&Query> {
+        self.jobs[stage.job?].query.map(|query| &self.queries[query])
+    }
+
+    /// The application's end, or the log's.
+    pub fn duration(&self) -> Seconds {
+        self.end.unwrap_or(self.last_event)
+    }
+
+    /// The stretches of time during which at least one job runs, in order.
+    pub fn busy_spans(&self) -> Vec<(Seconds, Seconds)> {
+        let mut spans: Vec<_> = self.jobs.iter().map(|job| (job.start, job.end)).collect();
+        spans.sort_by(|a, b| a.0.0.total_cmp(&b.0.0));
+        spans.dedup_by(|next, span| {
+            let overlaps = next.0 <= span.1;
+            if overlaps && next.1 > span.1 {
+                span.1 = next.1;
+            }
+            overlaps
+        });
+        spans
+    }
+
+    /// The time during which at least one job runs.
+    pub fn job_time(&self) -> Seconds {
+        self.busy_spans().into_iter().map(|(start, end)| end - start).sum()
+    }
+}

@@ -1,0 +1,86 @@
+//! Keeps track of executors, and numbers their hosts so that no name is passed on.
+
+use foldhash::HashMap;
+
+use super::application::{Application, Executor, Task};
+use super::event::ExecutorChange;
+use crate::units::Seconds;
+
+#[derive(Default)]
+pub(super) struct Executors {
+    seen: Vec<Seen>,
+    by_id: HashMap<String, usize>,
+    hosts: HashMap<String, u32>,
+    live_cores: u32,
+    peak_cores: Option<u32>,
+}
+
+/// Executors can be added before the application's start is known, so their times stay in epoch milliseconds.
+struct Seen {
+    executor: Executor,
+    added: Option<i64>,
+    removed: Option<i64>,
+}
+
+impl Executors {
+    pub(super) fn index(&mut self, id: &str, host: &str) -> usize {
+        self.by_id.get(id).copied().unwrap_or_else(|| {
+            let next_host = self.hosts.len() as u32;
+            let host = *self.hosts.entry(host.to_owned()).or_insert(next_host);
+            let executor = Executor { id: id.parse().ok(), host, ..Executor::default() };
+            self.by_id.insert(id.to_owned(), self.seen.len());
+            self.seen.push(Seen { executor, added: None, removed: None });
+            self.seen.len() - 1
+        })
+    }
+
+    pub(super) fn add(&mut self, change: &ExecutorChange) {
+        self.remove(change);
+        let index = self.index(&change.id, &change.info.host);
+        let seen = &mut self.seen[index];
+        (seen.added, seen.removed) = (seen.added.or(Some(change.time)), None);
+        seen.executor.cores = change.info.cores.into();
+        self.live_cores = self.live_cores.saturating_add(seen.executor.cores);
+        self.peak_cores = self.peak_cores.max(Some(self.live_cores));
+    }
+
+    pub(super) fn remove(&mut self, change: &ExecutorChange) {
+        let seen = self.by_id.get(&change.id).map(|&index| &mut self.seen[index]);
+        if let Some(seen) = seen.filter(|seen| seen.removed.is_none()) {
+            seen.removed = Some(change.time);
+            self.live_cores = self.live_cores.saturating_sub(seen.executor.cores);
+        }
+    }
+
+    /// Whether the driver is the only executor.
+    pub(super) fn are_local(&self) -> bool {
+        self.seen.len() == 1 && ["driver", "<driver>", "localhost"].iter().any(|id| self.by_id.contains_key(*id))
+    }
+
+    pub(super) fn finish(self, application: &mut Application, moment: impl Fn(i64) -> Seconds) {
+        let mut unannounced: Vec<Vec<&Task>> = vec![Vec::new(); self.seen.len()];
+        for task in application.tasks().filter(|task| self.seen[task.executor as usize].added.is_none()) {
+            unannounced[task.executor as usize].push(task);
+        }
+        let executor = |(seen, tasks): (Seen, Vec<&Task>)| Executor {
+            cores: seen.executor.cores.max(most_at_once(&tasks)),
+            added: seen.added.map(&moment).unwrap_or_default(),
+            removed: seen.removed.map(&moment),
+            ..seen.executor
+        };
+        application.executors = self.seen.into_iter().zip(unannounced).map(executor).collect();
+        application.peak_cores = self.peak_cores;
+    }
+}
+
+/// The driver launches a slot's next task just before it records the last one's end, so run times are used.
+fn most_at_once(tasks: &[&Task]) -> u32 {
+    let mut steps: Vec<(f64, i32)> =
+        tasks.iter().flat_map(|task| [(task.start.0, 1), (task.start.0 + task.run.0, -1)]).collect();
+    steps.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+    let running = steps.iter().scan(0, |running, step| {
+        *running += step.1;
+        Some(*running)
+    });
+    running.max().unwrap_or(0).max(1) as u32
+}

@@ -1,0 +1,99 @@
+//! SQL executions and their physical plans.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::application::Settings;
+use super::names;
+use crate::units::Seconds;
+
+pub type AccumulatorId = u64;
+
+/// Spark's names for the SQL metrics that are kept for each task.
+pub mod metric {
+    pub const OUTPUT_ROWS: &str = "number of output rows";
+    pub const RECORDS_READ: &str = "records read";
+    pub const LOCAL_BYTES_READ: &str = "local bytes read";
+    pub const REMOTE_BYTES_READ: &str = "remote bytes read";
+    pub const RECORDS_WRITTEN: &str = "shuffle records written";
+    pub const BYTES_WRITTEN: &str = "shuffle bytes written";
+    /// An exchange's rows before compression.
+    pub const DATA_SIZE: &str = "data size";
+
+    pub const PER_TASK: [&str; 7] =
+        [OUTPUT_ROWS, RECORDS_READ, LOCAL_BYTES_READ, REMOTE_BYTES_READ, RECORDS_WRITTEN, BYTES_WRITTEN, DATA_SIZE];
+
+    /// Spark 1.x and 2.x add the statistics that the UI shows, as in `data size total (min, med, max)`.
+    pub(crate) fn plain(name: &str) -> &str {
+        name.strip_suffix(" (min, med, max)").map_or(name, |name| name.trim_end_matches(" total"))
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Query {
+    pub id: u64,
+    pub start: Seconds,
+    pub end: Seconds,
+    /// The settings that the session had changed.
+    pub settings: Settings,
+    pub first_plan: Plan,
+    /// The plan after AQE's last update, which without AQE is the first.
+    pub final_plan: Plan,
+    /// The metrics that the driver sets, such as a scan's files and an AQE read's partitions.
+    pub driver_metrics: BTreeMap<AccumulatorId, u64>,
+    /// For each operator of the final plan, the stage attempts that it ran in. An exchange runs where it is written.
+    pub stages_of: Vec<Vec<usize>>,
+}
+
+/// A plan's operators in pre-order: the root first, and each operator before its inputs. As in the log, a reused
+/// exchange repeats the subtree that it stands for, with the same accumulators.
+pub type Plan = Arc<[Operator]>;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Operator {
+    /// Such as `SortMergeJoin` or `Scan parquet`, without any table, path or number.
+    pub name: String,
+    /// Spark's `simpleString`, up to 4 KiB. It holds paths and literals, so it must not be shown.
+    pub text: String,
+    pub inputs: Vec<usize>,
+    pub metrics: Vec<(Arc<str>, AccumulatorId)>,
+}
+
+impl Operator {
+    pub fn metric(&self, name: &str) -> Option<AccumulatorId> {
+        self.metrics.iter().find(|(known, _)| **known == *name).map(|&(_, id)| id)
+    }
+
+    pub fn is_shuffle(&self) -> bool {
+        self.name.ends_with("Exchange") && !self.name.contains("Broadcast") && self.name != "ReusedExchange"
+    }
+
+    pub fn is_join(&self) -> bool {
+        self.name.ends_with("Join") || self.name == "CartesianProduct"
+    }
+
+    /// Whether it is AQE's reader of a shuffle, which may coalesce or split partitions.
+    pub fn is_adaptive_read(&self) -> bool {
+        self.name.ends_with("AQEShuffleRead") || self.name.ends_with("CustomShuffleReader")
+    }
+
+    /// Whether it only marks how the plan is run, and does nothing to the rows.
+    pub fn is_wrapper(&self) -> bool {
+        ["WholeStageCodegen", "InputAdapter", "AdaptiveSparkPlan", "ReusedExchange"].contains(&self.name.as_str())
+            || self.name.ends_with("QueryStage")
+            || self.is_adaptive_read()
+    }
+
+    /// The columns that an exchange partitions by, that a join's left side matches on, or that an aggregate groups by.
+    pub fn key_columns(&self) -> Vec<String> {
+        let opening = if self.is_shuffle() { '(' } else { '[' };
+        let keyed = self.is_shuffle() || self.name.ends_with("Join") || self.name.ends_with("Aggregate");
+        if keyed { names::columns_in_first_list(&self.text, opening) } else { Vec::new() }
+    }
+}
+
+impl Query {
+    pub fn driver_metric(&self, operator: &Operator, name: &str) -> Option<u64> {
+        self.driver_metrics.get(&operator.metric(name)?).copied()
+    }
+}
