@@ -186,6 +186,10 @@ impl Task {
     pub fn succeeded(&self) -> bool {
         self.outcome == Outcome::Success
     }
+
+    pub fn failed(&self) -> bool {
+        matches!(self.outcome, Outcome::Failed | Outcome::FetchFailed | Outcome::ExecutorLost)
+    }
 }
 
 impl Stage {

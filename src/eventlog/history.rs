@@ -3,6 +3,8 @@
 use std::io::Read;
 use std::time::Duration;
 
+use ureq::tls::{RootCerts, TlsConfig};
+
 use crate::problem::Problem;
 
 const API: &str = "/api/v1/applications/";
@@ -11,14 +13,22 @@ pub(super) fn is_url(source: &str) -> bool {
     source.starts_with("http://") || source.starts_with("https://")
 }
 
-/// The download address behind any page of an application, or behind its REST address.
-fn download_url(url: &str) -> Option<String> {
+/// The server, application and attempt behind any page of an application, or behind its REST address.
+fn locate(url: &str) -> Option<(&str, &str, Option<u32>)> {
     let url = url.split(['?', '#']).next()?;
     let (server, rest) = url.rsplit_once(API).or_else(|| url.rsplit_once("/history/"))?;
     let mut steps = rest.split('/');
-    let application = steps.next().filter(|id| !id.is_empty())?;
-    let attempt = steps.next().filter(|step| step.parse::<u32>().is_ok()).map(|attempt| format!("/{attempt}"));
-    Some(format!("{server}{API}{application}{}/logs", attempt.unwrap_or_default()))
+    Some((server, steps.next().filter(|id| !id.is_empty())?, steps.next().and_then(|step| step.parse().ok())))
+}
+
+pub(super) fn application_id(url: &str) -> Option<&str> {
+    locate(url).map(|(_, application, _)| application)
+}
+
+fn download_url(url: &str) -> Option<String> {
+    let (server, application, attempt) = locate(url)?;
+    let attempt = attempt.map(|attempt| format!("/{attempt}")).unwrap_or_default();
+    Some(format!("{server}{API}{application}{attempt}/logs"))
 }
 
 /// A zip of the log.
@@ -27,7 +37,12 @@ pub(super) fn download(url: &str) -> Result<impl Read + use<>, Problem> {
         Problem::new("the URL names no application")
             .hint("copy it from the History Server, as in `http://HOST:18080/history/APPLICATION-ID`")
     })?;
-    let request = ureq::get(url).config().timeout_connect(Some(Duration::from_secs(10)));
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but its successor takes minutes to build")]
+    let provider = rustls::crypto::ring::default_provider();
+    // A History Server's certificate usually comes from a company's own authority, which the system knows.
+    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
+    let tls = tls.unversioned_rustls_crypto_provider(provider.into()).build();
+    let request = ureq::get(url).config().tls_config(tls).timeout_connect(Some(Duration::from_secs(10)));
     match request.timeout_recv_response(Some(Duration::from_secs(120))).build().call() {
         Ok(response) => Ok(response.into_body().into_reader()),
         Err(ureq::Error::StatusCode(404)) => Err(Problem::new("the History Server does not know this application")),

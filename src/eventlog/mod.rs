@@ -16,6 +16,8 @@ mod names;
 mod parts;
 mod placement;
 mod query;
+mod run;
+mod settings;
 mod unpack;
 
 use std::io::{self, Read};
@@ -44,6 +46,19 @@ pub fn read(source: &str) -> Result<Application, Problem> {
 /// Reads a log in any of the formats that a single file can have.
 pub fn read_from(mut input: impl Read) -> Result<Application, Problem> {
     assemble(|unpacker, sink| unpacker.stream(&mut input, sink))
+}
+
+/// What to call the log at `source` in a report: its application's id or its own name, without any host or folder.
+pub fn name(source: &str) -> String {
+    const EXTENSIONS: [&str; 10] = ["inprogress", "zstd", "zst", "lz4", "lzf", "snappy", "gz", "zip", "json", "txt"];
+    let file = Path::new(source).file_name().and_then(|name| name.to_str());
+    let name = if history::is_url(source) { history::application_id(source) } else { file.filter(|&name| name != "-") };
+    let mut name = name.unwrap_or("log");
+    while let Some((stem, _)) = name.rsplit_once('.').filter(|(stem, end)| !stem.is_empty() && EXTENSIONS.contains(end))
+    {
+        name = stem;
+    }
+    name.trim_start_matches("eventlog_v2_").to_owned()
 }
 
 /// Whether this is a URL, or a file or directory whose first bytes are those of an event log.

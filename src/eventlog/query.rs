@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::application::Settings;
 use super::names;
+use crate::spark::join::JoinType;
 use crate::units::Seconds;
 
 pub type AccumulatorId = u64;
@@ -70,6 +71,21 @@ impl Operator {
 
     pub fn is_join(&self) -> bool {
         self.name.ends_with("Join") || self.name == "CartesianProduct"
+    }
+
+    /// A cross join counts as inner, and an existence join as semi.
+    pub fn join_type(&self) -> Option<JoinType> {
+        let mut words = self.is_join().then(|| self.text.split([' ', ',', '(']))?;
+        let named = words.find_map(|word| match word {
+            "Inner" | "Cross" => Some(JoinType::Inner),
+            "LeftOuter" | "LeftSingle" => Some(JoinType::Left),
+            "RightOuter" => Some(JoinType::Right),
+            "FullOuter" => Some(JoinType::Full),
+            "LeftSemi" | "ExistenceJoin" => Some(JoinType::Semi),
+            "LeftAnti" => Some(JoinType::Anti),
+            _ => None,
+        });
+        Some(named.unwrap_or(JoinType::Inner))
     }
 
     /// Whether it is AQE's reader of a shuffle, which may coalesce or split partitions.
