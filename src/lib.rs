@@ -3,8 +3,9 @@
 pub mod analysis;
 pub mod cli;
 pub mod data;
-pub mod input;
 pub mod eventlog;
+pub mod fit;
+pub mod input;
 pub mod keys;
 pub mod problem;
 pub mod report;

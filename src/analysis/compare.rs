@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Comparison, Outcome, Status, frequency, reason};
+use super::{Comparison, Outcome, Status, frequency, notes, reason};
 use crate::problem::Problem;
 use crate::run::Run;
 use crate::sim::Simulator;
@@ -60,7 +60,6 @@ pub fn compare(job: &Workload, options: &Options) -> Result<Comparison, Problem>
             && (outcome.strategy == "as-is" || outcome.speedup.is_none_or(|speedup| speedup >= CLEAR_GAIN))
     };
     let winner = outcomes.iter().position(is_winner);
-    let ignored = job.conf.ignored.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
     Ok(Comparison {
         name: job.name.clone(),
         version: job.conf.version,
@@ -71,7 +70,7 @@ pub fn compare(job: &Workload, options: &Options) -> Result<Comparison, Problem>
         verdict: reason::verdict(&outcomes, winner, &as_is),
         outcomes,
         winner,
-        notes: Vec::from_iter((!ignored.is_empty()).then(|| format!("accepted, but not modelled: {ignored}"))),
+        notes: notes::of(job),
         keys: frequency::of_shuffle_keys(job, &steps),
     })
 }

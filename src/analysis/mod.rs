@@ -3,6 +3,7 @@
 mod compare;
 mod comparison;
 mod frequency;
+mod notes;
 mod reason;
 
 pub use compare::{Options, compare};

@@ -34,7 +34,8 @@ Examples:
 const NEW_EXAMPLES: &str = "\
 Examples:
   skewsim new > job.toml
-  skewsim new hot-key-join > job.toml";
+  skewsim new hot-key-join > job.toml
+  skewsim new --from application_1700000000000_0042 > job.toml";
 
 /// Simulates a skewed Apache Spark job, and says which remedy works, by how much and why.
 #[derive(Debug, Parser)]
@@ -78,6 +79,9 @@ pub(super) enum Command {
     New {
         /// A built-in scenario to copy, or a name for the starter
         name: Option<String>,
+        /// Fit the scenario to the slowest shuffle of this event log
+        #[arg(long, value_name = "LOG", value_hint = ValueHint::AnyPath)]
+        from: Option<String>,
     },
     /// Print the JSON Schema of a scenario, for editors
     Schema,
@@ -88,7 +92,7 @@ pub(super) enum Command {
 
 #[derive(Debug, Args)]
 pub(super) struct JobArgs {
-    /// A scenario file, or the name of a built-in scenario
+    /// A scenario file, the name of a built-in scenario, or a Spark event log
     #[arg(value_hint = ValueHint::FilePath)]
     pub input: String,
 

@@ -22,8 +22,9 @@ pub(super) fn execute(command: Command) -> Result<(), Failure> {
         Command::Run { job, print, files } => run(job, print.format, files),
         Command::Explain { job, print, files } => explain(job, print.format, &files),
         Command::List { print: args } => print(|out| catalogue().print(args.format, out)),
-        Command::New { name } => {
-            let scenario = input::starter(name.as_deref())?;
+        Command::New { name, from } => {
+            let name = name.as_deref();
+            let scenario = from.map_or_else(|| input::starter(name), |log| input::scenario_from_log(&log, name))?;
             print(|out| out.write_all(scenario.as_bytes()))
         }
         Command::Schema => print(|out| writeln!(out, "{}", input::schema().trim_end())),

@@ -5,7 +5,7 @@ use rand_distr::StandardNormal;
 
 use super::group::{bands, narrowed};
 use super::{KeyColumn, KeyExpr, Placed, Relation};
-use crate::keys::{Code, Count, Key, NULL, Span};
+use crate::keys::{Code, Count, Distribution, Key, NULL, Span};
 use crate::seed;
 use crate::spark::hash;
 use crate::spark::value::{KeyType, Value};
@@ -24,6 +24,13 @@ pub(super) fn hash(key: &Key, expr: &KeyExpr, code: Code, seed: i32) -> i32 {
         }
         (true, true, _) => hash::int(1, key.hash(0, expr.kind, seed)),
     }
+}
+
+/// The hash of a first column. For a key that was only seen, it is a guess that agrees with where it fell.
+fn first_hash(key: &Key, expr: &KeyExpr, code: Code, seed: u64) -> i32 {
+    let Some(seen) = key.dictionary.seen().filter(|_| code != NULL) else { return hash(key, expr, code, hash::SEED) };
+    let (partitions, guess) = (seen.len() as i32, hash::long(code as i64, seed as i32) & i32::MAX);
+    if code < partitions.into() { guess % (i32::MAX / partitions) * partitions + code as i32 } else { guess }
 }
 
 /// Keys that are too many and too light to hash: their rows, and the sum of their squared rows.
@@ -97,33 +104,53 @@ pub(super) fn place(
     let total: f64 =
         strata.iter().map(|stratum| Relation { salting: None, ..stratum.clone() }.groups(&names).total(emitted)).sum();
     let mut placed = Placed::empty(partitions as usize, total);
-    let mut tail = Tail::default();
-    for stratum in &strata {
-        place_stratum(
-            stratum,
-            keys,
-            spread_nulls,
-            emitted,
-            HASHED_SHARE * total / f64::from(partitions),
-            &mut placed,
-            &mut tail,
-        );
+    let source = relation.key(&names[0]).source;
+    if let Some(seen) = source.dictionary.seen().filter(|seen| seen.len() == placed.rows.len() && keys.len() == 1) {
+        place_as_seen(&relation.key(&names[0]).counts, seen, spread_nulls, emitted, &mut placed);
+        return placed;
     }
+    let mut tail = Tail::default();
+    let hashing = Hashing { keys, spread_nulls, emitted, least: HASHED_SHARE * total / f64::from(partitions), seed };
+    strata.iter().for_each(|stratum| place_stratum(stratum, hashing, &mut placed, &mut tail));
     if tail.rows > total * 1e-9 {
         scatter(&tail, &mut placed.rows, seed);
     }
     placed
 }
 
-fn place_stratum(
-    relation: &Relation,
-    keys: &[KeyExpr],
+/// With the partitions that the log had, every key falls where it did.
+fn place_as_seen(
+    counts: &Distribution,
+    seen: &[f64],
     spread_nulls: bool,
     emitted: &dyn Fn(Count) -> f64,
-    least: f64,
     placed: &mut Placed,
-    tail: &mut Tail,
 ) {
+    let (partitions, light) = (seen.len() as u32, seen.iter().sum::<f64>().max(f64::MIN_POSITIVE));
+    for span in counts.spans() {
+        let rows = emitted(counts.count(span)) * span.keys as f64;
+        match span.start {
+            NULL if spread_nulls => placed.rows.iter_mut().for_each(|own| *own += rows / f64::from(partitions)),
+            NULL => placed.add(NULL, hash::partition(hash::SEED, partitions), rows),
+            code if code < partitions.into() => placed.add(code, code as u32, rows),
+            _ => placed.rows.iter_mut().zip(seen).for_each(|(own, seen)| *own += rows * seen / light),
+        }
+    }
+}
+
+/// What is the same for all strata of one placement.
+#[derive(Clone, Copy)]
+struct Hashing<'a> {
+    keys: &'a [KeyExpr],
+    spread_nulls: bool,
+    emitted: &'a dyn Fn(Count) -> f64,
+    /// Lighter keys go to the tail.
+    least: f64,
+    seed: u64,
+}
+
+fn place_stratum(relation: &Relation, hashing: Hashing, placed: &mut Placed, tail: &mut Tail) {
+    let Hashing { keys, spread_nulls, emitted, least, seed } = hashing;
     let names: Vec<String> = keys.iter().map(|key| key.column.clone()).collect();
     let (first, partitions) = (relation.key(&names[0]), placed.rows.len() as u32);
     let later: Vec<Later> = keys[1..].iter().map(|expr| later(relation.key(&expr.column), expr)).collect();
@@ -150,7 +177,7 @@ fn place_stratum(
         if *rows >= least || is_listed {
             walk.least = least.min(*rows);
             for code in span.start..span.end() {
-                let hash = hash(&first.source, &keys[0], code, hash::SEED);
+                let hash = first_hash(&first.source, &keys[0], code, seed);
                 if later.is_empty() {
                     walk.placed.add(code, hash::partition(hash, partitions), *rows);
                 } else {

@@ -191,6 +191,19 @@ impl Relation {
         self.rows * self.width() + self.extras().iter().map(|extra| extra.units.rows * extra.raw).sum::<f64>()
     }
 
+    /// The compressed bytes of a row, if the rows come from a log, which gives them as the payloads' compression.
+    pub fn recorded_packed_width(&self) -> Option<f64> {
+        const SALT: f64 = 2.0;
+        let is_seen = |key: &KeyColumn| key.source.dictionary.seen().is_some();
+        let packed = |column: &Column| match &column.field {
+            Field::Payload { payload, filled } => payload.width / payload.compression * filled,
+            Field::Key(key) if is_seen(key) => 0.0,
+            _ => SALT,
+        };
+        let is_recorded = self.columns.iter().any(|column| matches!(&column.field, Field::Key(key) if is_seen(key)));
+        is_recorded.then(|| self.columns.iter().map(packed).sum())
+    }
+
     /// About what the rows take in Parquet files.
     pub fn stored_bytes(&self) -> f64 {
         let common = self.rows * self.columns.iter().map(|column| column.field.stored_width()).sum::<f64>();
@@ -243,7 +256,7 @@ impl Relation {
         Self { rows, columns, ..self.clone() }
     }
 
-    pub(super) fn resampled(&self, kept: f64, copies: f64) -> Self {
+    pub fn resampled(&self, kept: f64, copies: f64) -> Self {
         let columns = self.map_fields(|_, field| field.resampled(kept, copies));
         let grouped_by = self.grouped_by.clone().filter(|_| copies <= 1.0);
         Self { rows: self.rows * kept * copies, columns, grouped_by, salting: self.salting.clone() }

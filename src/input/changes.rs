@@ -40,6 +40,9 @@ impl Changes {
             }
         }
         limits::check_cluster(&job.conf)?;
+        if job.log.is_some() {
+            return self.scale_log(job).map_err(|problem| problem.within("--scale"));
+        }
         // Every table is chosen first, so that one scale cannot change which is the largest for the next.
         let scaled: Result<Vec<_>, _> = self.scales.iter().map(|scale| scale.table_in(job)).collect();
         let scaled = scaled.map_err(|problem| problem.within("--scale"))?;
@@ -50,6 +53,14 @@ impl Changes {
             limits::check_table(table, &job.conf)
                 .map_err(|problem| if scaled.contains(&table.name) { problem.within("--scale") } else { problem })
         })
+    }
+
+    fn scale_log(&self, job: &mut Workload) -> Result<(), Problem> {
+        if self.scales.iter().any(|scale| scale.table.is_some()) {
+            return Err(Problem::new("a log has no named tables").hint("write `--scale X`, which grows its fact data"));
+        }
+        job.scale *= self.scales.iter().map(|scale| scale.factor).product::<f64>();
+        limits::check_log(job)
     }
 }
 

@@ -4,7 +4,7 @@ use crate::problem::Problem;
 use crate::spark::Conf;
 use crate::spark::conf::MAX_PARTITIONS;
 use crate::units::{Bytes, Seconds};
-use crate::workload::{Files, Table};
+use crate::workload::{Files, Table, Workload};
 
 pub const ROWS: u64 = 1_000_000_000_000_000;
 pub const FILES: u64 = 5_000_000;
@@ -18,6 +18,7 @@ pub const STEPS: usize = 200;
 pub const KEY_COLUMNS: usize = 16;
 pub const LISTED_KEYS: usize = 10_000;
 pub const SLOTS: u32 = 1_000_000;
+const ADDED_TASKS: f64 = 5e6;
 pub const SCENARIO_SIZE: Bytes = Bytes::mib(10);
 pub const HISTOGRAM_SIZE: Bytes = Bytes::gib(2);
 pub const HISTOGRAM_KEYS: usize = 20_000_000;
@@ -31,6 +32,17 @@ pub fn check_cluster(conf: &Conf) -> Result<(), Problem> {
     if conf.slots() > SLOTS {
         return Err(Problem::new(format!("the cluster has {} slots, over the limit of {SLOTS}", conf.slots()))
             .hint("use fewer executors or cores"));
+    }
+    Ok(())
+}
+
+pub fn check_log(job: &Workload) -> Result<(), Problem> {
+    let stages = job.log.iter().flat_map(|log| &log.stages);
+    let tasks: f64 = stages.map(|stage| stage.task_count(job.scale).0 as f64 - stage.tasks.len() as f64).sum();
+    if tasks > ADDED_TASKS || job.scale > ROWS as f64 {
+        return Err(
+            Problem::new(format!("it would add over {ADDED_TASKS} tasks to the log's")).hint("use a smaller scale")
+        );
     }
     Ok(())
 }

@@ -1,9 +1,10 @@
-//! What the user gives us, turned into a [`Workload`]: scenarios, histograms and command-line changes.
+//! What the user gives us, turned into a [`Workload`]: scenarios, histograms, event logs and command-line changes.
 
 mod built_in;
 mod changes;
 mod histogram;
 mod limits;
+mod log;
 mod properties;
 mod scenario;
 mod text;
@@ -12,18 +13,21 @@ use std::path::Path;
 
 pub use built_in::{BUILT_INS, BuiltIn, starter};
 pub use changes::{Changes, Scale};
+pub use log::scenario_from_log;
 pub use scenario::{from_toml, schema};
 
+use crate::eventlog;
 use crate::problem::Problem;
 use crate::workload::Workload;
 use text::Text;
 
-/// Loads the scenario file at `input`, or else the built-in scenario of that name.
+/// Loads the scenario file or event log at `input`, or else the built-in scenario of that name.
 pub fn load(input: &str, changes: &Changes) -> Result<Workload, Problem> {
     let path = Path::new(input);
     match built_in::named(input) {
         // A folder of results is often named after its scenario.
         Some(built_in) if !path.is_file() => from_toml(built_in.text, Path::new(&format!("{input}.toml")), changes),
+        _ if input == "-" || eventlog::is_log(path) => log::load(input, changes),
         _ if path.exists() => from_toml(&Text::read(path, limits::SCENARIO_SIZE)?.content, path, changes),
         _ => Err(not_found(input)),
     }

@@ -15,7 +15,11 @@ const FIRST_LISTED: Code = 1 << 100;
 
 /// The values that are not whole numbers, in order.
 #[derive(Debug, Default)]
-pub struct Dictionary(Vec<Value>);
+pub struct Dictionary {
+    listed: Vec<Value>,
+    /// For a column from a log: the rows of its light keys in each partition.
+    seen: Vec<f64>,
+}
 
 impl Dictionary {
     pub fn new<'a>(values: impl Iterator<Item = (KeyType, &'a Value)>) -> Self {
@@ -23,16 +27,25 @@ impl Dictionary {
             values.filter(|(kind, value)| kind.as_whole(value).is_none()).map(|(_, value)| value).collect();
         listed.par_sort_unstable_by(|a, b| order(a, b));
         listed.dedup_by(|a, b| order(a, b).is_eq());
-        Self(listed.into_iter().cloned().collect())
+        Self { listed: listed.into_iter().cloned().collect(), seen: Vec::new() }
+    }
+
+    /// For keys whose values are unknown, as a log shows only where they fell. A hot key's code is its partition.
+    pub fn of_seen(light_rows: Vec<f64>) -> Self {
+        Self { listed: Vec::new(), seen: light_rows }
+    }
+
+    pub fn seen(&self) -> Option<&[f64]> {
+        Some(&self.seen[..]).filter(|seen| !seen.is_empty())
     }
 
     pub fn code(&self, kind: KeyType, value: &Value) -> Option<Code> {
-        let listed = || self.0.binary_search_by(|listed| order(listed, value)).ok();
+        let listed = || self.listed.binary_search_by(|listed| order(listed, value)).ok();
         kind.as_whole(value).or_else(|| listed().map(|index| FIRST_LISTED + index as Code))
     }
 
     pub(super) fn listed(&self, code: Code) -> Option<&Value> {
-        if code < FIRST_LISTED { None } else { self.0.get((code - FIRST_LISTED) as usize) }
+        if code < FIRST_LISTED { None } else { self.listed.get((code - FIRST_LISTED) as usize) }
     }
 }
 

@@ -53,6 +53,8 @@ pub struct Stage {
     pub tasks: Vec<Task>,
     /// The most frequent key of the shuffle partitions that the stage reads.
     pub hot_key: Option<HotKey>,
+    /// The index of the logged stage that it ends with, if the job was fitted to a log.
+    pub logged: Option<usize>,
     /// The units of each kind of work that the cost table priced.
     pub work: BTreeMap<&'static str, f64>,
 }

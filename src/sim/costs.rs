@@ -62,8 +62,11 @@ costs! {
     DiskByte = "disk_byte",
     NetworkByte = "network_byte",
     NetworkBlock = "network_block",
+    WarmUp = "warm_up",
+    ExecutorStart = "executor_start",
     TaskSpread = "task_spread",
     RunSpread = "run_spread",
+    LogSpread = "log_spread",
 }
 
 pub const COUNT: usize = NAMES.len();

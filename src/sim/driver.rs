@@ -3,38 +3,59 @@
 use std::collections::BTreeMap;
 
 use super::costs::Cost;
-use super::exec::{Broadcast, Execution, Findings, Meter, Product};
+use super::exec::{self, Broadcast, Execution, Findings, Product};
 use super::plan::{self, Boundary, Kind, Plan, Progress, Reads, Steps};
-use super::scheduler::{Notice, Scheduler, Span};
-use super::{Failure, Simulator, noise};
-use crate::run::{Decision, JoinFacts, Run, ShuffleFacts, SkewVerdict, Stage, Task, Times, Verdict};
+use super::replay::{self, Replay};
+use super::scheduler::{Batch, Notice, Scheduler, Span};
+use super::{Failure, Simulator, noise, timing};
+use crate::run::{Decision, JoinFacts, Run, ShuffleFacts, SkewVerdict, Stage, Times, Verdict};
 use crate::spark::Conf;
-use crate::units::{Bytes, Rows, Seconds, counted};
-use crate::workload::Workload;
+use crate::units::{Rows, Seconds, counted};
+use crate::workload::{LoggedStage, Workload};
+
+/// A hot key's task matters to where it falls once it takes this share of the run.
+const TELLING_SHARE: f64 = 0.03;
 
 struct Driver<'a> {
     sim: &'a Simulator,
+    job: &'a Workload,
     steps: &'a Steps,
     conf: &'a Conf,
+    /// The last step of each query.
+    results: Vec<usize>,
     initial: Plan,
     plan: Plan,
     progress: Progress,
     broadcasts: BTreeMap<usize, Broadcast>,
     /// How AQE reads each step's shuffle, in words.
     reads: BTreeMap<usize, String>,
-    /// What each stage ends at.
-    boundaries: Vec<Boundary>,
+    submitted: Vec<Submitted>,
+    replay: Option<Replay<'a>>,
+    /// The number of the stage that each logged stage ran in.
+    ran_in: BTreeMap<usize, usize>,
     scheduler: Scheduler,
     run: Run,
 }
 
-pub(super) fn run(sim: &Simulator, job: &Workload, steps: &Steps) -> Run {
-    let conf = &job.conf;
+struct Submitted {
+    /// `None` for a stage that keeps its recorded tasks.
+    boundary: Option<Boundary>,
+    /// The logged stages whose work it does, inputs first.
+    logged: Vec<usize>,
+    /// It has a hot key of unknown value, in other partitions than the log had.
+    is_guessed: bool,
+}
+
+/// Also says whether the run rests on a guess of where a hot key falls.
+pub(super) fn run(sim: &Simulator, job: &Workload, steps: &Steps) -> (Run, bool) {
+    let (conf, log) = (&job.conf, job.log.as_deref());
     let plan = Plan::initial(steps, conf);
     let mut driver = Driver {
         sim,
+        job,
         steps,
         conf,
+        results: steps.results(),
         run: Run {
             executors: conf.executors,
             slots: conf.slots(),
@@ -46,39 +67,97 @@ pub(super) fn run(sim: &Simulator, job: &Workload, steps: &Steps) -> Run {
         progress: Progress::default(),
         broadcasts: BTreeMap::new(),
         reads: BTreeMap::new(),
-        boundaries: Vec::new(),
-        scheduler: Scheduler::new(conf.slots(), sim.costs[Cost::TaskLaunch]),
+        submitted: Vec::new(),
+        replay: log.map(|log| Replay::new(log, conf)),
+        ran_in: BTreeMap::new(),
+        scheduler: replay::scheduler(log, conf, &sim.costs),
     };
     driver.note_join_choices();
     let outcome = driver.drive();
-    driver.conclude(outcome)
+    let run = driver.conclude(outcome);
+    let is_telling = |(stage, submitted): (&Stage, &Submitted)| {
+        submitted.is_guessed && stage.longest_task().0 > TELLING_SHARE * run.times.job.0
+    };
+    let guessed = run.failure.is_none() && run.stages.iter().zip(&driver.submitted).any(is_telling);
+    (run, guessed)
 }
 
-impl Driver<'_> {
+impl<'a> Driver<'a> {
     fn drive(&mut self) -> Result<(), Failure> {
-        let result = Boundary::Result(self.steps.root());
-        self.submit_ready(result, self.sim.costs[Cost::Query])?;
-        while let Some(notice) = self.scheduler.advance() {
-            match notice {
-                Notice::TasksDone { stage, spans } => self.tasks_done(stage, &spans)?,
-                Notice::Alarm { stage } => {
-                    self.progress.finished.push(self.boundaries[stage]);
-                    if self.conf.adaptive && !self.progress.has_started(result) {
-                        self.plan = self.plan.revised(self.steps, &self.progress, self.conf)?;
-                    }
-                    self.submit_ready(result, self.scheduler.now())?;
-                }
+        match &mut self.replay {
+            None => self.submit_ready(self.steps.root(), self.sim.costs[Cost::Query])?,
+            Some(replay) => {
+                replay.began(None, 0.0, &mut self.scheduler);
+                let free = (0..replay.log.stages.len()).filter(|&stage| replay.is_free(stage)).collect();
+                self.release(free)?;
             }
+        }
+        loop {
+            match self.scheduler.advance() {
+                Some(Notice::TasksDone { stage, spans }) => self.tasks_done(stage, &spans)?,
+                Some(Notice::Alarm { stage }) => self.stage_done(stage)?,
+                None => match self.replay.as_mut().and_then(Replay::force) {
+                    Some(stage) => self.release(vec![stage])?,
+                    None => return Ok(()),
+                },
+            }
+        }
+    }
+
+    fn stage_done(&mut self, number: usize) -> Result<(), Failure> {
+        let now = self.scheduler.now();
+        self.run.times.wall = Seconds(now);
+        let ended = |replay: &mut Replay| {
+            self.submitted[number].logged.iter().flat_map(|&stage| replay.ended(stage, now)).collect()
+        };
+        let freed = self.replay.as_mut().map(ended).unwrap_or_default();
+        if let Some(boundary) = self.submitted[number].boundary {
+            self.progress.finished.push(boundary);
+            let result = self.results[self.results.partition_point(|&result| result < boundary.step())];
+            if self.conf.adaptive && !self.progress.has_started(Boundary::Result(result)) {
+                self.plan = self.plan.revised(self.steps, result, &self.progress, self.conf)?;
+            }
+            self.submit_ready(result, now)?;
+        }
+        self.release(freed)
+    }
+
+    /// Submits what no longer waits for another logged stage.
+    fn release(&mut self, mut stages: Vec<usize>) -> Result<(), Failure> {
+        let Some(log) = self.job.log.as_deref() else { return Ok(()) };
+        stages.sort_unstable();
+        for stage in stages {
+            let logged = &log.stages[stage];
+            if logged.fit.is_some() {
+                let holds = |&step: &usize| matches!(&self.steps[step].kind, Kind::Logged(own) if own.stage == stage);
+                let result = self.results.iter().find(|&&result| self.steps.under(result).any(|step| holds(&step)));
+                result.copied().map_or(Ok(()), |result| self.submit_ready(result, self.scheduler.now()))?;
+                continue;
+            }
+            let meter = exec::recorded(self.job, log, logged, &self.sim.costs);
+            let batch = timing::recorded(self.job, log, logged, &meter);
+            let own = Stage { name: logged.name.clone(), tasks: meter.tasks_done(), ..Stage::default() };
+            self.launch(own, batch, 0.0, Submitted { boundary: None, logged: vec![stage], is_guessed: false }, 0.0);
         }
         Ok(())
     }
 
-    /// Submits every stage under `last` whose inputs have finished: broadcasts first, and otherwise left to right.
-    fn submit_ready(&mut self, last: Boundary, now: f64) -> Result<(), Failure> {
+    /// Submits every stage under `result` whose inputs have finished: broadcasts first, and otherwise left to right.
+    fn submit_ready(&mut self, result: usize, now: f64) -> Result<(), Failure> {
         let mut ready = Vec::new();
-        self.find_ready(last, &mut ready);
-        ready.sort_by_key(|boundary| !matches!(boundary, Boundary::Broadcast(_)));
+        self.find_ready(Boundary::Result(result), &mut ready);
+        ready.sort_by_key(|boundary| (!matches!(boundary, Boundary::Broadcast(_)), self.logged_in(*boundary)));
         ready.into_iter().try_for_each(|boundary| self.submit(boundary, now))
+    }
+
+    fn logged_in(&self, boundary: Boundary) -> Vec<usize> {
+        let stage =
+            |step: usize| if let Kind::Logged(logged) = &self.steps[step].kind { Some(logged.stage) } else { None };
+        self.plan.stage(self.steps, boundary).0.into_iter().filter_map(stage).collect()
+    }
+
+    fn logged_stages(&self, logged: &[usize]) -> Vec<&'a LoggedStage> {
+        self.job.log.iter().flat_map(|log| logged.iter().map(|&stage| &log.stages[stage])).collect()
     }
 
     fn find_ready(&self, boundary: Boundary, ready: &mut Vec<Boundary>) {
@@ -86,14 +165,16 @@ impl Driver<'_> {
             return;
         }
         let inputs = self.plan.stage(self.steps, boundary).1;
-        if inputs.iter().all(|input| self.progress.finished.contains(input)) {
+        let is_free = |replay: &Replay| self.logged_in(boundary).into_iter().all(|stage| replay.is_free(stage));
+        if inputs.iter().all(|input| self.progress.finished.contains(input)) && self.replay.as_ref().is_none_or(is_free)
+        {
             ready.push(boundary);
         }
         inputs.into_iter().for_each(|input| self.find_ready(input, ready));
     }
 
     fn submit(&mut self, boundary: Boundary, now: f64) -> Result<(), Failure> {
-        let (sim, steps, conf) = (self.sim, self.steps, self.conf);
+        let (sim, job, steps, conf) = (self.sim, self.job, self.steps, self.conf);
         let (own_steps, inputs) = self.plan.stage(steps, boundary);
         let reads = Reads::new(&self.plan, steps, boundary, &self.progress, conf)?;
         let is_sample = matches!(boundary, Boundary::Sample(_));
@@ -105,8 +186,17 @@ impl Driver<'_> {
             self.reads.insert(step, format!("{} ({})", read.changes.join(" and "), counted(read.tasks.len(), "task")));
         }
         let (plan, progress, broadcasts) = (&self.plan, &self.progress, &self.broadcasts);
-        let mut execution =
-            Execution { sim, steps, plan, progress, broadcasts, reads: &reads, conf, findings: Findings::default() };
+        let mut execution = Execution {
+            sim,
+            job,
+            steps,
+            plan,
+            progress,
+            broadcasts,
+            reads: &reads,
+            conf,
+            findings: Findings::default(),
+        };
         let (meter, product) = execution.stage(boundary)?;
         let findings = execution.findings;
         if !is_sample {
@@ -114,31 +204,30 @@ impl Driver<'_> {
             self.run.files_written += findings.files_written.round() as u64;
         }
 
-        let name = plan::stage_name(&self.plan, steps, boundary);
-        let mut times = meter.times(conf);
-        noise::vary(&mut times, &name, &sim.costs, sim.seed);
+        let mut name = plan::stage_name(&self.plan, steps, boundary);
+        let logged = self.logged_in(boundary);
+        let (batch, as_recorded) = match self.logged_stages(&logged) {
+            _ if job.log.is_none() => (timing::drawn(job, &meter, &name, &sim.costs, sim.seed), true),
+            stages => {
+                if !stages.is_empty() {
+                    name = stages.iter().map(|stage| stage.name.as_str()).collect::<Vec<_>>().join(" + ");
+                }
+                timing::fitted(job, &stages, &meter)
+            }
+        };
         let delivery = |input: &Boundary| {
             self.broadcasts
                 .get(&input.step())
                 .filter(|_| matches!(input, Boundary::Broadcast(_)))
                 .map(|sent| sent.delivery)
         };
-        self.scheduler.submit(times, now + sim.costs[Cost::Stage] + inputs.iter().filter_map(delivery).sum::<f64>());
-        let number = self.run.stages.len();
+        let delay = inputs.iter().filter_map(delivery).sum();
+        let is_rehashed = own_steps.iter().any(|&step| self.is_rehashed(step));
+        let submitted = Submitted { boundary: Some(boundary), logged, is_guessed: !as_recorded && is_rehashed };
         let parents = inputs.iter().map(|input| self.progress.started[input]).collect();
-        let (start, tasks) = (Seconds(now), tasks(&meter));
-        self.run.stages.push(Stage {
-            number,
-            name,
-            parents,
-            start,
-            end: start,
-            tasks,
-            hot_key: findings.hot_key,
-            work: meter.work(),
-        });
-        self.progress.started.insert(boundary, number);
-        self.boundaries.push(boundary);
+        let (tasks, hot_key, work) = (meter.tasks_done(), findings.hot_key, meter.work());
+        self.progress.started.insert(boundary, self.run.stages.len());
+        self.launch(Stage { name, parents, tasks, hot_key, work, ..Stage::default() }, batch, now, submitted, delay);
         match product {
             Product::Shuffle(shuffle) => drop(self.progress.shuffles.insert(boundary.step(), shuffle)),
             Product::Broadcast(broadcast) => drop(self.broadcasts.insert(boundary.step(), broadcast)),
@@ -148,15 +237,46 @@ impl Driver<'_> {
         Ok(())
     }
 
+    /// Whether `step` reads a logged hot key from a shuffle that is not partitioned as the log's was.
+    fn is_rehashed(&self, step: usize) -> bool {
+        self.steps[step]
+            .inputs
+            .iter()
+            .filter_map(|input| self.progress.shuffles.get(input))
+            .any(|shuffle| shuffle.is_guessed)
+    }
+
+    /// Hands a stage whose inputs were ready at `ready` to the scheduler. Its tasks wait `delay` for broadcasts.
+    fn launch(&mut self, mut stage: Stage, batch: Batch, ready: f64, submitted: Submitted, delay: f64) {
+        let (mut start, mut lead) = (ready.max(self.scheduler.now()), self.sim.costs[Cost::Stage]);
+        stage.number = self.run.stages.len();
+        if let (Some(replay), Some(&first)) = (&mut self.replay, submitted.logged.first()) {
+            let logged = &replay.log.stages[first];
+            // A pause of the driver's after a shuffle is not repeated after a broadcast that a rewrite adds.
+            start = start.max(replay.start(first, if logged.tasks.is_empty() { ready } else { 0.0 }));
+            lead = logged.lead;
+            replay.began(submitted.logged.last().copied(), start + lead, &mut self.scheduler);
+            stage.parents.extend(logged.parents.iter().filter_map(|parent| self.ran_in.get(parent)));
+            stage.parents.sort_unstable();
+            stage.parents.dedup();
+            self.ran_in.extend(submitted.logged.iter().map(|&logged| (logged, stage.number)));
+        }
+        (stage.start, stage.end, stage.logged) = (Seconds(start), Seconds(start), submitted.logged.last().copied());
+        self.scheduler.submit(batch, start + lead + delay);
+        self.run.stages.push(stage);
+        self.submitted.push(submitted);
+    }
+
     fn tasks_done(&mut self, number: usize, spans: &[Span]) -> Result<(), Failure> {
-        let (stage, now) = (&mut self.run.stages[number], self.scheduler.now());
+        let tail = self.logged_stages(&self.submitted[number].logged).last().map_or(0.0, |stage| stage.tail);
+        let (stage, now) = (&mut self.run.stages[number], self.scheduler.now() + tail);
         for (task, span) in stage.tasks.iter_mut().zip(spans) {
             (task.slot, task.executor) = (span.slot, span.slot % self.conf.executors);
             (task.start, task.end) = (Seconds(span.start), Seconds(span.end));
         }
         stage.end = Seconds(now);
         let mut ready = now;
-        if let Boundary::Broadcast(step) = self.boundaries[number] {
+        if let Some(Boundary::Broadcast(step)) = self.submitted[number].boundary {
             ready += self.broadcasts[&step].build;
             // AQE waits for a broadcast stage for as long as it takes.
             let took = Seconds(ready) - stage.start;
@@ -202,19 +322,25 @@ impl Driver<'_> {
             .extend(verdicts.into_iter().map(|verdict| Decision { subject: self.steps.title(step), verdict }));
     }
 
-    fn conclude(mut self, outcome: Result<(), Failure>) -> Run {
-        let wall = Seconds(self.scheduler.now());
+    fn conclude(&mut self, outcome: Result<(), Failure>) -> Run {
+        let log = self.job.log.as_deref();
+        let wall = self.run.times.wall + Seconds(log.map_or(0.0, |log| log.closing));
         let mut run = std::mem::take(&mut self.run);
         run.final_plan = plan::tree(&self.plan, self.steps, &self.reads);
         run.joins = self.steps.iter().filter_map(|(step, _)| self.join_facts(step)).collect();
         match outcome {
             Ok(()) => {
                 let job = busy_time(&run.stages);
-                let [low, high] = noise::range(job, &run.stages, &self.sim.costs);
+                let [low, high] = noise::range(
+                    job,
+                    &run.stages,
+                    if log.is_some() { Cost::LogSpread } else { Cost::RunSpread },
+                    &self.sim.costs,
+                );
                 run.times = Times { wall, job, low, high };
             }
             Err(Failure(reason)) => {
-                run.failure = Some(reason);
+                (run.failure, run.times) = (Some(reason), Times::default());
                 run.stages.retain(|stage| stage.end > stage.start);
             }
         }
@@ -240,27 +366,11 @@ impl Driver<'_> {
     }
 }
 
-/// The tasks' rows and bytes as whole numbers. Running totals are rounded, so that sums stay exact.
-fn tasks(meter: &Meter) -> Vec<Task> {
-    let mut tasks = vec![Task::default(); meter.tasks()];
-    let mut fill = |amounts: &[f64], field: fn(&mut Task) -> &mut u64| {
-        let mut carried = 0.0;
-        for (task, amount) in tasks.iter_mut().zip(amounts) {
-            *field(task) = Bytes::rounded(amount + carried).0;
-            carried = (carried + amount - *field(task) as f64).clamp(-0.5, 0.5);
-        }
-    };
-    fill(meter.read_rows.as_slice(), |task| &mut task.read_rows.0);
-    fill(meter.read_bytes.as_slice(), |task| &mut task.read_bytes.0);
-    fill(meter.write_rows.as_slice(), |task| &mut task.write_rows.0);
-    fill(meter.write_bytes.as_slice(), |task| &mut task.write_bytes.0);
-    fill(meter.spill.as_slice(), |task| &mut task.spill.0);
-    tasks
-}
-
-/// The time during which at least one stage is running. Stages are in the order of their starts.
+/// The time during which at least one stage is running.
 fn busy_time(stages: &[Stage]) -> Seconds {
     let (mut total, mut reached) = (0.0, 0.0_f64);
+    let mut stages: Vec<&Stage> = stages.iter().collect();
+    stages.sort_by(|a, b| a.start.0.total_cmp(&b.start.0));
     for stage in stages {
         total += (stage.end.0 - stage.start.0.max(reached)).max(0.0);
         reached = reached.max(stage.end.0);

@@ -3,14 +3,19 @@
 //! [`plan`] lowers the job and decides as Spark's planner and AQE do; `exec` counts each task's work and prices it;
 //! `shuffle` sizes what stages exchange; `scheduler` owns the clock; and `driver` takes turns between them.
 
+mod allocation;
 mod classes;
 pub mod costs;
 mod driver;
 mod exec;
 mod noise;
 pub mod plan;
+mod replay;
 pub mod scheduler;
 mod shuffle;
+mod timing;
+
+use std::sync::Arc;
 
 use costs::Costs;
 use plan::Steps;
@@ -19,17 +24,20 @@ use shuffle::Compressor;
 use crate::run::Run;
 use crate::workload::Workload;
 
+/// Of this many, the second least and the second greatest hold four in five of all.
+const GUESSES: u64 = 15;
+
 /// Runs workloads under one cost table and one seed. Share it between runs: it remembers compression samples.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Simulator {
     costs: Costs,
     seed: u64,
-    compressor: Compressor,
+    compressor: Arc<Compressor>,
 }
 
 impl Simulator {
     pub fn new(costs: Costs, seed: u64) -> Self {
-        Self { costs, seed, compressor: Compressor::default() }
+        Self { costs, seed, compressor: Arc::default() }
     }
 
     pub fn run(&self, job: &Workload) -> Run {
@@ -38,7 +46,19 @@ impl Simulator {
 
     /// Runs a job whose `steps` are already at hand.
     pub fn run_lowered(&self, job: &Workload, steps: &Steps) -> Run {
-        driver::run(self, job, steps)
+        let (first, guessed) = driver::run(self, job, steps);
+        if !guessed {
+            return first;
+        }
+        // A log does not tell a hot key's value, so its new partitions are a guess. The median guess stands.
+        let other =
+            |guess: u64| driver::run(&Self { seed: self.seed.wrapping_add(guess), ..self.clone() }, job, steps).0;
+        let mut runs: Vec<Run> = (1..GUESSES).map(other).chain([first]).collect();
+        runs.sort_by(|a, b| a.times.job.0.total_cmp(&b.times.job.0));
+        let [least, most] = [1, runs.len() - 2].map(|rank| runs[rank].times.job);
+        let mut median = runs.swap_remove(runs.len() / 2);
+        median.times = noise::widened(median.times, least, most);
+        median
     }
 
     /// The job after Spark's logical optimisations, with the key counts of every operator's output.

@@ -5,7 +5,7 @@ use rand_distr::StandardNormal;
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::costs::{Cost, Costs};
-use crate::run::Stage;
+use crate::run::{Stage, Times};
 use crate::seed;
 use crate::units::Seconds;
 
@@ -28,10 +28,16 @@ pub fn vary(times: &mut [f64], stage: &str, costs: &Costs, seed: u64) {
     }
 }
 
-/// The bounds on a job's time: the model's error, and the luck of each stage's longest task.
-pub fn range(job: Seconds, stages: &[Stage], costs: &Costs) -> [Seconds; 2] {
+/// The bounds on a job's time: the model's `error`, and the luck of each stage's longest task.
+pub fn range(job: Seconds, stages: &[Stage], error: Cost, costs: &Costs) -> [Seconds; 2] {
     let luck = stages.iter().map(Stage::longest_task).map(|longest| (longest.0 * spread(longest.0, costs)).powi(2));
-    let sigma = (costs[Cost::RunSpread].powi(2) + luck.sum::<f64>() / job.0.powi(2).max(f64::MIN_POSITIVE)).sqrt();
+    let sigma = (costs[error].powi(2) + luck.sum::<f64>() / job.0.powi(2).max(f64::MIN_POSITIVE)).sqrt();
     let factor = (Normal::standard().inverse_cdf(0.5 + COVERAGE / 2.0) * sigma).exp();
     [Seconds(job.0 / factor), Seconds(job.0 * factor)]
+}
+
+/// Adds an independent doubt, under which the job's time lies between `least` and `most`.
+pub fn widened(times: Times, least: Seconds, most: Seconds) -> Times {
+    let margin = |own: Seconds, other: Seconds| Seconds((own - times.job).0.hypot((other - times.job).0));
+    Times { low: times.job - margin(times.low, least), high: times.job + margin(times.high, most), ..times }
 }

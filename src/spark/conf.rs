@@ -97,6 +97,16 @@ settings! {
     codec: Codec = "spark.io.compression.codec", "lz4", codec, V3;
     max_fetch_to_memory: Bytes = "spark.network.maxRemoteBlockSizeFetchToMem", "200m", size, V3;
 
+    speculation: bool = "spark.speculation", "false", flag, V3;
+    speculation_quantile: Option<f64> = "spark.speculation.quantile", "", some_share, V3;
+    speculation_multiplier: Option<f64> = "spark.speculation.multiplier", "", some_factor, V3;
+    dynamic_allocation: bool = "spark.dynamicAllocation.enabled", "false", flag, V3;
+    min_executors: u32 = "spark.dynamicAllocation.minExecutors", "0", whole, V3;
+    max_executors: Option<u32> = "spark.dynamicAllocation.maxExecutors", "", some_count::<ANY>, V3;
+    initial_executors: u32 = "spark.dynamicAllocation.initialExecutors", "0", whole, V3;
+    backlog_timeout: Seconds = "spark.dynamicAllocation.schedulerBacklogTimeout", "1s", duration, V3;
+    executor_idle_timeout: Seconds = "spark.dynamicAllocation.executorIdleTimeout", "60s", duration, V3;
+
     shuffle_compress: bool = "spark.shuffle.compress", "true", flag, V3;
     bypass_merge_threshold: u32 = "spark.shuffle.sort.bypassMergeThreshold", "200", whole, V3;
     min_partitions_to_highly_compress: u32 = "spark.shuffle.minNumPartitionsToHighlyCompress", "2000", count::<ANY>, V3;
@@ -170,6 +180,17 @@ impl Conf {
 
     pub fn slots(&self) -> u32 {
         self.executors * self.executor_slots()
+    }
+
+    /// The share of a shuffle that a task finds on other executors.
+    pub fn remote_share(&self) -> f64 {
+        1.0 - 1.0 / f64::from(self.executors)
+    }
+
+    /// The quantile and the multiplier, whose defaults depend on the version.
+    pub fn speculation_rule(&self) -> (f64, f64) {
+        let (quantile, multiplier) = if self.version >= Version::V4 { (0.9, 3.0) } else { (0.75, 1.5) };
+        (self.speculation_quantile.unwrap_or(quantile), self.speculation_multiplier.unwrap_or(multiplier))
     }
 
     /// Spark's `defaultParallelism`.

@@ -61,6 +61,18 @@ pub(super) fn share(text: &str) -> Result<f64, String> {
     Some(factor(text)?).filter(|&share| share <= 1.0).ok_or_else(|| format!("`{text}` is not between 0 and 1"))
 }
 
+pub(super) fn some_share(text: &str) -> Result<Option<f64>, String> {
+    share(text).map(Some)
+}
+
+pub(super) fn some_factor(text: &str) -> Result<Option<f64>, String> {
+    factor(text).map(Some)
+}
+
+pub(super) fn duration(text: &str) -> Result<Seconds, String> {
+    text.parse()
+}
+
 pub(super) fn size(text: &str) -> Result<Bytes, String> {
     text.parse().map(|size: Bytes| size.min(Bytes(i64::MAX as u64)))
 }

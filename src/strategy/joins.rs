@@ -55,6 +55,7 @@ pub fn shuffled<'a>(given: &Given<'a>) -> Result<Vec<Site<'a>>, WhyNot> {
     sites.sort_by_key(|site| site.node);
     sites.dedup_by_key(|site| site.node);
     match (sites.is_empty(), given.run.joins.is_empty()) {
+        (true, true) if given.job.log.is_some() => Err("no modelled stage has a shuffle join".into()),
         (true, true) => Err("the job has no join".into()),
         (true, false) => Err("every join is already a broadcast".into()),
         _ => Ok(sites),

@@ -140,6 +140,9 @@ impl Rewrite {
 
 impl Given<'_> {
     fn require_shuffle(&self) -> Result<(), WhyNot> {
+        if self.job.log.is_some() && self.steps.results().is_empty() {
+            return Err("no shuffle of this log is modelled".into());
+        }
         let shuffles = self.run.failure.is_some() || self.run.tasks().any(|task| task.write_rows.0 > 0);
         if shuffles { Ok(()) } else { Err("the job shuffles nothing".into()) }
     }

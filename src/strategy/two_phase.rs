@@ -51,7 +51,10 @@ impl Strategy for TwoPhase {
 /// The aggregates that can be done in two phases, the most skewed first.
 fn sites<'a>(given: &Given<'a>) -> Result<Vec<Site<'a>>, WhyNot> {
     let mut sites: Vec<Site> = Vec::new();
-    let mut why_not = "the job has no aggregate";
+    let mut why_not = match given.job.log {
+        Some(_) => "a log does not show whether a function can be split, and Spark's own are split already",
+        None => "the job has no aggregate",
+    };
     for (index, step) in given.steps.iter() {
         let (Kind::Final { merges, .. }, Op::Aggregate(aggregate)) = (&step.kind, &given.job[step.node].op) else {
             continue;

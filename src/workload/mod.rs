@@ -1,5 +1,6 @@
 //! A job as a graph of operators, with the settings that it runs under.
 
+mod log;
 mod op;
 mod schema;
 mod table;
@@ -7,6 +8,7 @@ mod table;
 use std::ops::Index;
 use std::sync::Arc;
 
+pub use log::{Arrival, Fit, Log, Logged, LoggedStage, LoggedTask};
 pub use op::{Aggregate, Exchange, Expr, Filter, Function, Join, Op, Salt};
 pub use schema::{Column, key_type};
 use serde::Serialize;
@@ -20,7 +22,7 @@ use crate::units::Seconds;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct NodeId(usize);
 
-/// What the user's own code adds to an operator, for each row that it emits (an aggregate: reads).
+/// What the user's own code adds to an operator, for each row that it emits (an aggregate or a logged stage: reads).
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct RowCost {
     pub cpu: Seconds,
@@ -41,6 +43,9 @@ pub struct Node {
 pub struct Workload {
     pub name: String,
     pub conf: Conf,
+    /// The event log that it was fitted to, if any, and the factor on that log's fact data.
+    pub log: Option<Arc<Log>>,
+    pub scale: f64,
     nodes: Vec<Node>,
     root: NodeId,
 }
@@ -50,7 +55,13 @@ impl Workload {
     pub fn new(name: String, conf: Conf, table: Arc<Table>) -> Self {
         let scan =
             Node { columns: schema::of_table(&table), op: Op::Source(table), inputs: vec![], cost: RowCost::default() };
-        Self { name, conf, nodes: vec![scan], root: NodeId(0) }
+        Self { name, conf, log: None, scale: 1.0, nodes: vec![scan], root: NodeId(0) }
+    }
+
+    /// An application in which every stage keeps its recorded tasks, until operators are added for some.
+    pub fn of_log(name: String, log: Log) -> Self {
+        let whole = Node { op: Op::Application, inputs: vec![], columns: vec![], cost: RowCost::default() };
+        Self { name, conf: log.conf.clone(), log: Some(Arc::new(log)), scale: 1.0, nodes: vec![whole], root: NodeId(0) }
     }
 
     /// The operator whose rows are the job's result.
@@ -98,7 +109,7 @@ impl Workload {
     pub fn tables(&self) -> Vec<Arc<Table>> {
         let mut tables: Vec<Arc<Table>> = Vec::new();
         for node in self.live() {
-            if let Op::Source(table) = &self[node].op
+            if let Op::Source(table) | Op::Logged(Logged { table, .. }) = &self[node].op
                 && tables.iter().all(|seen| seen.name != table.name)
             {
                 tables.push(table.clone());
@@ -110,7 +121,7 @@ impl Workload {
     /// The table whose rows flow into `node` from the left.
     pub fn leading_table(&self, node: NodeId) -> &Table {
         match &self[node].op {
-            Op::Source(table) => table,
+            Op::Source(table) | Op::Logged(Logged { table, .. }) => table,
             _ => self.leading_table(self[node].inputs[0]),
         }
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Payload, Table};
+use super::{Logged, Payload, Table};
 use crate::keys::KeySet;
 use crate::spark::join::{Hint, JoinType};
 
@@ -32,6 +32,9 @@ pub enum Op {
     Write {
         by: Vec<String>,
     },
+    Logged(Logged),
+    /// The root of a logged application. Each input ends a query, and the log says when each may start.
+    Application,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -32,6 +32,8 @@ pub(super) fn of_table(table: &Table) -> Vec<Column> {
 pub(super) fn output(op: &Op, inputs: &[&[Column]]) -> Result<Vec<Column>, Problem> {
     let columns = match (op, inputs) {
         (Op::Source(table), []) => of_table(table),
+        (Op::Logged(logged), [] | [_]) => of_table(&logged.table),
+        (Op::Application, _) => Vec::new(),
         (Op::Filter(Filter::Share(_)), [input]) => input.to_vec(),
         (Op::Filter(Filter::Keys { column, .. }), [input]) => key_type(input, column).map(|_| input.to_vec())?,
         (Op::Project(outputs), [input]) => {

@@ -152,7 +152,7 @@ fn salting_a_small_job_improves_its_balance_and_makes_it_slower() {
     };
     let join = small(JOIN);
     let [broadcast, adaptive, plain, salted] =
-        ["broadcast", "aqe-skew", "as-is", "salted"].map(|name| run(&join, name));
+        ["broadcast", "aqe-tuned", "as-is", "salted"].map(|name| run(&join, name));
     assert!(most_rows(salted) < most_rows(plain) / 2.0 && salted.core_time() > plain.core_time());
     assert!(
         [broadcast, adaptive, plain, salted].map(wall).is_sorted(),

@@ -67,6 +67,12 @@ pub struct Flow {
 }
 
 impl Flow {
+    /// Tasks with these rows, of no relation yet.
+    pub fn new(rows: Vec<f64>, meter: Meter) -> Self {
+        let (relation, grouping, raw, layout, clustered_on, echoes) = Default::default();
+        Self { relation, grouping, rows, raw, layout, clustered_on, echoes, meter }
+    }
+
     pub fn emitted(&self, count: Count) -> f64 {
         self.grouping.as_ref().map_or(count.rows, |grouping| grouping.tasks_reached(count))
     }

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::Machine;
+use crate::run::Task;
 use crate::sim::costs::{self, Cost, Costs};
 use crate::sim::shuffle::Load;
-use crate::spark::Conf;
+use crate::units::Bytes;
 use crate::workload::RowCost;
 
 /// Amounts that only some stages have. An empty vector is all zeros.
@@ -34,10 +36,13 @@ impl Amounts {
 #[derive(Debug, Clone)]
 pub struct Meter {
     costs: Costs,
+    /// The factor on every price.
+    pace: f64,
     tasks: usize,
     work: [f64; costs::COUNT],
-    /// Seconds that the task's own thread is busy or blocked.
+    /// Seconds that the task's own thread needs a processor, and that it holds its slot without one.
     busy: Amounts,
+    waiting: Amounts,
     /// Bytes through the executor's disk, and through its network link.
     disk: Amounts,
     network: Amounts,
@@ -51,14 +56,17 @@ pub struct Meter {
 }
 
 impl Meter {
-    pub(super) fn new(tasks: usize, costs: &Costs) -> Self {
-        let (busy, disk, network, read_rows, read_bytes, write_rows, write_bytes, spill, held) = Default::default();
+    pub(super) fn new(tasks: usize, costs: &Costs, pace: f64) -> Self {
+        let (busy, waiting, disk, network, read_rows, read_bytes, write_rows, write_bytes, spill, held) =
+            Default::default();
         let work = [0.0; costs::COUNT];
         Self {
             costs: costs.clone(),
+            pace,
             tasks,
             work,
             busy,
+            waiting,
             disk,
             network,
             read_rows,
@@ -75,7 +83,7 @@ impl Meter {
     }
 
     pub(super) fn charge(&mut self, cost: Cost, units: impl Fn(usize) -> f64) {
-        let (price, mut total) = (self.costs[cost], 0.0);
+        let (price, mut total) = (self.costs[cost] * self.pace, 0.0);
         self.busy.0.resize(self.tasks, 0.0);
         for (task, busy) in self.busy.0.iter_mut().enumerate() {
             let units = units(task);
@@ -87,8 +95,17 @@ impl Meter {
 
     pub(super) fn charge_user(&mut self, cost: RowCost, rows: &[f64]) {
         if cost != RowCost::default() {
-            self.busy.add(self.tasks, |task| (cost.cpu + cost.wait).0 * rows[task]);
+            self.spend(|task| cost.cpu.0 * rows[task], |task| cost.wait.0 * rows[task]);
         }
+    }
+
+    pub(super) fn spend(&mut self, cpu: impl Fn(usize) -> f64, wait: impl Fn(usize) -> f64) {
+        self.busy.add(self.tasks, cpu);
+        self.waiting.add(self.tasks, wait);
+    }
+
+    pub(super) fn use_network(&mut self, bytes: impl Fn(usize) -> f64) {
+        self.network.add(self.tasks, bytes);
     }
 
     pub(super) fn use_disk(&mut self, bytes: impl Fn(usize) -> f64) {
@@ -103,7 +120,7 @@ impl Meter {
         self.charge(Cost::ShuffleReadBlock, |task| loads[task].blocks);
         if remote_share > 0.0 {
             self.charge(Cost::NetworkBlock, |task| loads[task].blocks * remote_share);
-            self.network.add(self.tasks, |task| loads[task].bytes * remote_share);
+            self.use_network(|task| loads[task].bytes * remote_share);
         }
     }
 
@@ -115,7 +132,7 @@ impl Meter {
 
     /// A meter of `tasks` tasks, in which each does the work of task `from(task)` of each part, if it has one.
     pub(super) fn combined(tasks: usize, parts: [(&Self, &dyn Fn(usize) -> Option<usize>); 2]) -> Self {
-        let mut all = Self::new(tasks, &parts[0].0.costs);
+        let mut all = Self::new(tasks, &parts[0].0.costs, parts[0].0.pace);
         for (part, from) in parts {
             let mut part = part.clone();
             for (sum, own) in all.amounts().into_iter().zip(part.amounts()).filter(|(_, own)| !own.0.is_empty()) {
@@ -127,10 +144,11 @@ impl Meter {
         all
     }
 
-    fn amounts(&mut self) -> [&mut Amounts; 11] {
+    fn amounts(&mut self) -> [&mut Amounts; 12] {
         let [memory, rows, raw] = &mut self.held;
         [
             &mut self.busy,
+            &mut self.waiting,
             &mut self.disk,
             &mut self.network,
             &mut self.read_rows,
@@ -145,32 +163,54 @@ impl Meter {
     }
 
     /// Each task's seconds. The disk and the network work while the thread does, so the slowest of them counts.
-    pub fn times(&self, conf: &Conf) -> Vec<f64> {
-        let sharing = neighbours(&self.busy.0, conf);
-        let others = f64::from(conf.executor_slots() - 1).max(1.0);
+    pub fn times(&self, machine: &Machine) -> Vec<f64> {
+        let own = self.own_times();
+        let computing = self.busy.0.iter().sum::<f64>() / own.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        let [per_disk_byte, per_network_byte] =
+            [Cost::DiskByte, Cost::NetworkByte].map(|cost| self.costs[cost] * self.pace);
         let time = |(task, sharing): (usize, f64)| {
-            let disk = self.disk.get(task) * self.costs[Cost::DiskByte];
-            let network = self.network.get(task) * self.costs[Cost::NetworkByte];
-            let crowding = 1.0 + self.costs[Cost::Crowding] * (sharing - 1.0) / others;
-            (self.busy.get(task) * crowding).max(disk.max(network) * sharing)
+            let transfer = (self.disk.get(task) * per_disk_byte).max(self.network.get(task) * per_network_byte);
+            let slowdown = machine.slowdown(1.0 + (sharing - 1.0) * computing, self.costs[Cost::Crowding]);
+            (self.busy.get(task) * slowdown + self.waiting.get(task)).max(transfer * sharing)
         };
-        sharing.into_iter().enumerate().map(time).collect()
+        machine.neighbours(&own).enumerate().map(time).collect()
+    }
+
+    /// The times on machine `to`, of work that was timed on `from`.
+    pub fn times_moved(&self, from: &Machine, to: &Machine) -> Vec<f64> {
+        let mut own = self.own_times();
+        if from != to {
+            let without_network = Self { network: Amounts::default(), ..self.clone() };
+            for ((own, before), after) in own.iter_mut().zip(without_network.times(from)).zip(self.times(to)) {
+                *own *= after / before.max(f64::MIN_POSITIVE);
+            }
+        }
+        own
+    }
+
+    fn own_times(&self) -> Vec<f64> {
+        (0..self.tasks).map(|task| self.busy.get(task) + self.waiting.get(task)).collect()
+    }
+
+    /// The tasks' rows and bytes as whole numbers. Running totals are rounded, so that sums stay exact.
+    pub fn tasks_done(&self) -> Vec<Task> {
+        let mut tasks = vec![Task::default(); self.tasks()];
+        let mut fill = |amounts: &[f64], field: fn(&mut Task) -> &mut u64| {
+            let mut carried = 0.0;
+            for (task, amount) in tasks.iter_mut().zip(amounts) {
+                *field(task) = Bytes::rounded(amount + carried).0;
+                carried = (carried + amount - *field(task) as f64).clamp(-0.5, 0.5);
+            }
+        };
+        fill(self.read_rows.as_slice(), |task| &mut task.read_rows.0);
+        fill(self.read_bytes.as_slice(), |task| &mut task.read_bytes.0);
+        fill(self.write_rows.as_slice(), |task| &mut task.write_rows.0);
+        fill(self.write_bytes.as_slice(), |task| &mut task.write_bytes.0);
+        fill(self.spill.as_slice(), |task| &mut task.spill.0);
+        tasks
     }
 
     pub fn work(&self) -> BTreeMap<&'static str, f64> {
         costs::NAMES.iter().copied().zip(self.work).filter(|&(_, units)| units > 0.0).collect()
     }
-}
-
-/// The mean number of tasks on an executor while each task runs, itself included, for tasks of these sizes.
-/// A straggler outlives the rest, and then has the executor's memory, disk and network to itself.
-pub(super) fn neighbours(sizes: &[f64], conf: &Conf) -> Vec<f64> {
-    let (slots, most, executors) = (conf.slots() as usize, f64::from(conf.executor_slots()), f64::from(conf.executors));
-    // A task overlaps the wave that is running when it starts, and what starts after it.
-    let mut overlapping: f64 = sizes.iter().sum();
-    let beside = |(task, &size): (usize, &f64)| {
-        overlapping -= task.checked_sub(slots).map_or(0.0, |done| sizes[done]);
-        (1.0 + (overlapping - size) / (executors * size.max(f64::MIN_POSITIVE))).clamp(1.0, most)
-    };
-    sizes.iter().enumerate().map(beside).collect()
 }

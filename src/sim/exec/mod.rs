@@ -4,6 +4,8 @@ mod aggregate;
 mod broadcast;
 mod flow;
 mod join;
+mod logged;
+mod machine;
 mod meter;
 mod sort;
 mod source;
@@ -12,6 +14,8 @@ use std::collections::BTreeMap;
 
 pub use broadcast::Broadcast;
 use flow::Flow;
+pub use logged::recorded;
+pub use machine::Machine;
 pub use meter::Meter;
 
 use super::costs::Cost;
@@ -22,11 +26,12 @@ use crate::data::Match;
 use crate::run::{Decision, HotKey};
 use crate::spark::Conf;
 use crate::spark::join::Side;
-use crate::workload::{Filter, Salt};
+use crate::workload::{Filter, Salt, Workload};
 
 /// One stage in the making.
 pub struct Execution<'a> {
     pub sim: &'a Simulator,
+    pub job: &'a Workload,
     pub steps: &'a Steps,
     pub plan: &'a Plan,
     pub progress: &'a Progress,
@@ -62,6 +67,9 @@ impl Execution<'_> {
             self.step(step)?
         };
         flow.meter.charge(Cost::Task, |_| 1.0);
+        if let Some((_, fit)) = self.reads.shuffles.keys().next().and_then(|&read| self.fit_after(read)) {
+            flow.meter.spend(|_| fit.per_task, |_| 0.0);
+        }
         let product = match (boundary, spec) {
             (Boundary::Shuffle(_), Some(spec)) => Product::Shuffle(self.write_shuffle(&mut flow, spec)),
             (Boundary::Broadcast(_), _) => Product::Broadcast(self.collect(&mut flow, step)?),
@@ -82,18 +90,22 @@ impl Execution<'_> {
 
     fn step(&mut self, index: usize) -> Result<Flow, Failure> {
         let step = &self.steps[index];
+        if let (Kind::Logged(logged), [], Some(log)) = (&step.kind, &step.inputs[..], &self.job.log) {
+            return Ok(self.replay(log, logged, &step.relation));
+        }
         let mut flow = match &step.kind {
             Kind::Scan(table) => self.scan(table, &step.relation),
             Kind::Join { join, joined } => self.join(index, join, joined)?,
             Kind::Union => self.input(step.inputs[0])?.followed_by(self.input(step.inputs[1])?, &step.relation),
             _ => self.input(step.inputs[0])?,
         };
-        let is_aggregate = matches!(step.kind, Kind::Partial(_) | Kind::Final { .. });
-        if is_aggregate {
+        let costs_by_input = matches!(step.kind, Kind::Partial(_) | Kind::Final { .. } | Kind::Logged(_));
+        if costs_by_input {
             flow.meter.charge_user(step.cost, &flow.rows);
         }
         match &step.kind {
-            Kind::Scan(_) | Kind::Join { .. } | Kind::Union => {}
+            Kind::Scan(_) | Kind::Join { .. } | Kind::Union | Kind::Application => {}
+            Kind::Logged(_) => self.emit(&mut flow, index),
             Kind::Partial(_) if self.plan.0[index].absorbed => {}
             Kind::Partial(aggregate) => self.partial(&mut flow, aggregate, &step.relation),
             Kind::Final { aggregate, .. } => self.finish(&mut flow, aggregate, &step.relation)?,
@@ -105,7 +117,7 @@ impl Execution<'_> {
                 flow.carry(&step.relation)
             }
         }
-        if !is_aggregate {
+        if !costs_by_input {
             flow.meter.charge_user(step.cost, &flow.rows);
         }
         Ok(flow)

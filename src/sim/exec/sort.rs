@@ -1,9 +1,8 @@
 //! Sorts and windows, and the spilling that all users of a task's memory share.
 
-use super::Execution;
 use super::flow::Flow;
 use super::join::cache_misses;
-use super::meter::neighbours;
+use super::{Execution, Machine};
 use crate::data::Relation;
 use crate::sim::costs::Cost;
 use crate::sim::shuffle::{Compressor, KeyMix, Order, Packing, Sample};
@@ -66,7 +65,7 @@ impl Execution<'_> {
     /// The memory that each task can get: an equal share among the tasks beside it (`ExecutionMemoryPool`).
     pub(super) fn memory(&self, flow: &Flow) -> Vec<f64> {
         let pool = memory::execution_pool(self.conf).max(1.0);
-        neighbours(&flow.raw, self.conf).into_iter().map(|tasks| pool / tasks).collect()
+        Machine::of(self.job).neighbours(&flow.raw).map(|tasks| pool / tasks).collect()
     }
 
     /// Puts `(rows, raw bytes)` in each task's memory. When it is full, earlier sorters spill what they still

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::flow::{Flow, Layout, Slice};
+use super::logged::fetch_factor;
 use super::{Execution, Meter};
 use crate::data::{Cuts, Placer, Relation};
 use crate::run::{Decision, HotKey, Verdict};
@@ -43,16 +44,8 @@ impl Execution<'_> {
             }),
             tasks: (0..rows.len()).map(|task| Slice { partitions: task..task + 1, share: 1.0 }).collect(),
         });
-        let mut flow = Flow {
-            relation: Relation::default(),
-            grouping: None,
-            rows: Vec::new(),
-            raw: Vec::new(),
-            clustered_on: layout.as_ref().map(|layout| layout.placer.columns()),
-            layout,
-            echoes: Vec::new(),
-            meter: Meter::new(rows.len(), &self.sim.costs),
-        };
+        let mut flow = Flow::new(Vec::new(), Meter::new(rows.len(), &self.sim.costs, 1.0));
+        (flow.clustered_on, flow.layout) = (layout.as_ref().map(|layout| layout.placer.columns()), layout);
         flow.set_rows(relation, rows, self.sim.seed);
         flow.meter.charge(Cost::FileOpen, |task| tasks[task].1 as f64);
         flow.meter.charge(Cost::ScanRow, |task| flow.rows[task]);
@@ -63,7 +56,7 @@ impl Execution<'_> {
     pub(super) fn fetch(&mut self, step: usize) -> Result<Flow, Failure> {
         let (shuffle, read) = (&self.progress.shuffles[&step], &self.reads.shuffles[&step]);
         let is_local = read.changes.contains(&"local");
-        let remote_share = if is_local { 0.0 } else { 1.0 - 1.0 / f64::from(self.conf.executors) };
+        let remote_share = if is_local { 0.0 } else { self.conf.remote_share() };
         if remote_share > 0.0 && self.conf.max_fetch_to_memory > memory::MAX_ARRAY {
             let block = shuffle.largest_block();
             if block > memory::MAX_ARRAY && block <= self.conf.max_fetch_to_memory {
@@ -89,8 +82,16 @@ impl Execution<'_> {
         if let Some(key) = shuffle.hot_key.clone().filter(hotter) {
             self.findings.hot_key = Some(key);
         }
-        let mut meter = Meter::new(loads.len(), &self.sim.costs);
-        meter.fetched(&loads, remote_share);
+        let fit = self.fit_after(step);
+        let mut meter = Meter::new(loads.len(), &self.sim.costs, fit.map_or(1.0, |(_, fit)| fit.pace));
+        match fit.filter(|(log, _)| log.conf.executors > 1) {
+            Some((log, fit)) => {
+                let each = if is_local { 0.0 } else { fit.per_fetched_byte * fetch_factor(&log.conf, self.conf) };
+                meter.fetched(&loads, 0.0);
+                meter.spend(|_| 0.0, |task| loads[task].bytes * each);
+            }
+            None => meter.fetched(&loads, remote_share),
+        }
         Ok(Flow {
             relation: self.steps[step].relation.clone(),
             grouping: None,

@@ -86,6 +86,11 @@ fn label(plan: &Plan, steps: &Steps, index: usize) -> Option<String> {
         }
         Kind::Window { by, .. } => format!("Window [{}]", by.join(", ")),
         Kind::Sort { .. } | Kind::Exchange(_) => return None,
+        Kind::Logged(logged) if step.inputs.is_empty() => {
+            format!("Recorded tasks of {} [{}]", logged.table.name, columns())
+        }
+        Kind::Logged(logged) => format!("The rest of {}, at its recorded cost", logged.table.name),
+        Kind::Application => "Application, apart from the stages that keep their recorded tasks".to_owned(),
         Kind::Union => "Union".to_owned(),
         Kind::Write { by } => format!("WriteFiles [{}]", by.join(", ")),
     })

@@ -40,6 +40,7 @@ fn size(steps: &Steps, index: usize, progress: &Progress, conf: &Conf) -> (f64, 
             };
             stored * conf.file_compression_factor * width / whole.planning_width()
         }
+        Kind::Logged(logged) => logged.planned_size * step.relation.rows / logged.table.rows,
         Kind::Final { aggregate, .. } if aggregate.by.is_empty() => width,
         Kind::Join { join, .. } if !join.how.is_filter() => {
             let is_grouped = |side: usize| matches!(&steps[step.inputs[side]].kind, Kind::Final { aggregate, .. } if aggregate.by.iter().all(|key| join.on.contains(key)));

@@ -20,8 +20,7 @@ struct Lowering<'a> {
 impl Steps {
     pub(in crate::sim) fn new(job: &Workload, seed: u64) -> Self {
         let mut lowering = Lowering { job, seed, steps: Vec::new() };
-        let all: Vec<String> = job[job.root()].columns.iter().map(|column| column.name.clone()).collect();
-        lowering.lower(job.root(), &all, Vec::new());
+        lowering.whole(&[job.root()]);
         Self(lowering.steps)
     }
 }
@@ -48,7 +47,7 @@ impl Lowering<'_> {
     /// Whether a filter on `column` can be applied before `node` and give the same rows.
     fn passes(&self, node: NodeId, column: &String) -> bool {
         match &self.job[node].op {
-            Op::Source(_) | Op::Write { .. } => false,
+            Op::Source(_) | Op::Write { .. } | Op::Logged(_) | Op::Application => false,
             Op::Salt(salt) => salt.column != *column,
             Op::Window { by, .. } => by.contains(column),
             Op::Join(join) => !join.on.contains(column) || join.how != JoinType::Full,
@@ -108,8 +107,23 @@ impl Lowering<'_> {
                 (Kind::Union, (vec![first, second], self.steps[first].relation.union(&self.steps[second].relation)))
             }
             Op::Write { by } => (Kind::Write { by: by.clone() }, unary(self, by)),
+            Op::Logged(logged) => {
+                let growth = job.log.as_ref().map_or(1.0, |log| log.stages[logged.stage].grown(job.scale)[1]);
+                (
+                    Kind::Logged(logged.clone()),
+                    (self.whole(inputs), Relation::of_table(&logged.table).resampled(growth, 1.0)),
+                )
+            }
+            Op::Application => (Kind::Application, (self.whole(inputs), Relation::default())),
         };
         self.add(node, kind, inputs, relation.pruned(wanted), cost)
+    }
+
+    /// Lowers each of `nodes` with all of its columns.
+    fn whole(&mut self, nodes: &[NodeId]) -> Vec<usize> {
+        let job = self.job;
+        let all = |node: NodeId| job[node].columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>();
+        nodes.iter().map(|&node| self.lower(node, &all(node), Vec::new())).collect()
     }
 
     fn project(

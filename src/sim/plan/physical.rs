@@ -97,24 +97,30 @@ pub struct Plan(pub Vec<Choices>);
 
 impl Plan {
     pub fn initial(steps: &Steps, conf: &Conf) -> Self {
-        Self(vec![Choices::default(); steps.root() + 1]).chosen_again(steps, &Progress::default(), conf)
+        let count = steps.root() + 1;
+        Self(vec![Choices::default(); count]).chosen_again(steps, &vec![true; count], &Progress::default(), conf)
     }
 
-    /// What AQE does when a stage ends (`AdaptiveSparkPlanExec`): plans all that has not started again,
-    /// and takes the new plan unless it has more shuffles.
-    pub(in crate::sim) fn revised(&self, steps: &Steps, progress: &Progress, conf: &Conf) -> Result<Self, Failure> {
-        let fresh = self.chosen_again(steps, progress, conf);
+    /// What AQE does when a stage ends (`AdaptiveSparkPlanExec`): plans all of the query that ends at `result`
+    /// and has not started again, and takes the new plan unless it has more shuffles.
+    pub(in crate::sim) fn revised(
+        &self,
+        steps: &Steps,
+        result: usize,
+        progress: &Progress,
+        conf: &Conf,
+    ) -> Result<Self, Failure> {
+        let open = open_steps(steps, result, progress);
+        let fresh = self.chosen_again(steps, &open, progress, conf);
         let mut plan = if fresh.shuffles() <= self.shuffles() { fresh } else { self.clone() };
-        let open = open_steps(steps, progress);
         if splits::judge_joins(&mut plan, steps, &open, progress, conf)? {
             requirements::ensure(&mut plan, steps, &open, progress, conf);
         }
         Ok(plan)
     }
 
-    fn chosen_again(&self, steps: &Steps, progress: &Progress, conf: &Conf) -> Self {
+    fn chosen_again(&self, steps: &Steps, open: &[bool], progress: &Progress, conf: &Conf) -> Self {
         let mut plan = self.clone();
-        let open = open_steps(steps, progress);
         for (index, step) in steps.iter().filter(|&(index, _)| open[index]) {
             let broadcasting = step.inputs.iter().any(|&input| progress.has_started(Boundary::Broadcast(input)));
             if let (Kind::Join { join, .. }, false) = (&step.kind, broadcasting) {
@@ -126,7 +132,7 @@ impl Plan {
             }
             plan.0[index].split = Split::default();
         }
-        requirements::ensure(&mut plan, steps, &open, progress, conf);
+        requirements::ensure(&mut plan, steps, open, progress, conf);
         for (index, _) in steps.iter().filter(|&(index, step)| open[index] && matches!(step.kind, Kind::Partial(_))) {
             let combines = conf.version >= Version::V4 && conf.combine_adjacent_aggregation;
             plan.0[index].absorbed = combines && plan.0[index].shuffle.is_none();
@@ -179,10 +185,11 @@ impl Plan {
     }
 }
 
-/// The steps that are in no stage that has started.
-fn open_steps(steps: &Steps, progress: &Progress) -> Vec<bool> {
-    let mut open = vec![true; steps.root() + 1];
-    for step in (0..=steps.root()).rev() {
+/// The steps under `result` that are in no stage that has started.
+fn open_steps(steps: &Steps, result: usize, progress: &Progress) -> Vec<bool> {
+    let mut open = vec![false; steps.root() + 1];
+    open[result] = true;
+    for step in steps.under(result).rev() {
         open[step] &= !progress.started.keys().any(|boundary| boundary.step() == step);
         for &input in &steps[step].inputs {
             open[input] = open[step];

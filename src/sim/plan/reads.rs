@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::physical::{Boundary, Origin, Plan, Progress};
 use super::requirements::relying_step;
 use super::splits::{self, MAX_TASKS, Split};
-use super::steps::{Kind, Steps};
+use super::steps::Steps;
 use crate::run::{Decision, Verdict};
 use crate::sim::Failure;
 use crate::spark::coalesce::{self, Coalesce};
@@ -94,9 +94,9 @@ impl Reading<'_> {
             None => self.groups(input, in_product),
         };
         let groups: Vec<Group> = self.steps[step].inputs.iter().flat_map(of_input).collect();
-        match (&self.steps[step].kind, algorithm) {
-            (Kind::Scan(_), _) => vec![Group { shuffles: Vec::new(), has_scan: true, in_product }],
-            (_, Some(algorithm)) if algorithm.is_shuffled() => vec![Group {
+        match algorithm {
+            _ if self.steps[step].inputs.is_empty() => vec![Group { shuffles: Vec::new(), has_scan: true, in_product }],
+            Some(algorithm) if algorithm.is_shuffled() => vec![Group {
                 has_scan: groups.iter().any(|group| group.has_scan),
                 in_product: groups.iter().any(|group| group.in_product),
                 shuffles: groups.into_iter().flat_map(|group| group.shuffles).collect(),

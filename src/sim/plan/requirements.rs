@@ -70,6 +70,7 @@ pub fn relying_step(plan: &Plan, steps: &Steps, step: usize) -> Option<usize> {
     match &steps[parent].kind {
         Kind::Final { .. } | Kind::Window { .. } | Kind::Sort { .. } => Some(parent),
         Kind::Join { .. } if plan.algorithm(parent).is_some_and(Algorithm::is_shuffled) => Some(parent),
+        Kind::Logged(logged) => (!logged.clustered_by.is_empty()).then_some(parent),
         Kind::Union => None,
         _ => relying_step(plan, steps, parent),
     }
@@ -84,7 +85,11 @@ impl Ensuring<'_> {
         }
         let Some(&input) = step.inputs.first() else { return Lie::default() };
         match &step.kind {
-            Kind::Scan(_) | Kind::Union => Lie::default(),
+            Kind::Logged(logged) if !logged.clustered_by.is_empty() => {
+                self.cluster(input, &logged.clustered_by);
+                Lie::default()
+            }
+            Kind::Scan(_) | Kind::Union | Kind::Logged(_) | Kind::Application => Lie::default(),
             Kind::Filter(_) | Kind::Project | Kind::Salt(_) => self.lie(input),
             Kind::Partial(_) => Lie { order: Vec::new(), ..self.lie(input) },
             Kind::Join { join, .. } => self.join(index, step, join),

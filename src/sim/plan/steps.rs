@@ -1,10 +1,10 @@
 //! The logical plan: a tree of steps, each of which runs within one stage.
 
-use std::ops::Index;
+use std::ops::{Index, RangeInclusive};
 use std::sync::Arc;
 
 use crate::data::{Joined, Relation};
-use crate::workload::{Aggregate, Exchange, Filter, Join, NodeId, RowCost, Salt, Table};
+use crate::workload::{Aggregate, Exchange, Filter, Join, Logged, NodeId, RowCost, Salt, Table};
 
 #[derive(Debug, Clone)]
 pub enum Kind {
@@ -36,6 +36,8 @@ pub enum Kind {
     Write {
         by: Vec<String>,
     },
+    Logged(Logged),
+    Application,
 }
 
 #[derive(Debug, Clone)]
@@ -66,6 +68,25 @@ impl Steps {
         (step + 1..self.0.len()).find(|&later| self[later].inputs.contains(&step))
     }
 
+    /// The last step of each query.
+    pub fn results(&self) -> Vec<usize> {
+        match &self[self.root()] {
+            Step { kind: Kind::Application, inputs, .. } => inputs.clone(),
+            _ => vec![self.root()],
+        }
+    }
+
+    /// `step` and all the steps that feed it.
+    pub fn under(&self, step: usize) -> RangeInclusive<usize> {
+        self[step].inputs.first().map_or(step, |&first| *self.under(first).start())..=step
+    }
+
+    /// The end of the logged stage that `step`'s output flows into.
+    pub fn logged_after(&self, step: usize) -> Option<&Logged> {
+        let parent = self.parent(step)?;
+        if let Kind::Logged(logged) = &self[parent].kind { Some(logged) } else { self.logged_after(parent) }
+    }
+
     pub fn input(&self, step: &Step, side: usize) -> &Relation {
         &self[step.inputs[side]].relation
     }
@@ -73,7 +94,7 @@ impl Steps {
     /// The name of the table whose rows flow into `step` from the left.
     pub fn leading_table(&self, step: usize) -> &str {
         match &self[step].kind {
-            Kind::Scan(table) => &table.name,
+            Kind::Scan(table) | Kind::Logged(Logged { table, .. }) => &table.name,
             _ => self.leading_table(self[step].inputs[0]),
         }
     }
@@ -84,7 +105,12 @@ impl Steps {
             [] => format!("the global {what}"),
             _ => format!("the {what} by {}", by.join(", ")),
         };
+        if let Some(logged) = self.logged_after(step).filter(|_| !matches!(self[step].kind, Kind::Logged(_))) {
+            return logged.title.clone();
+        }
         match &self[step].kind {
+            Kind::Logged(logged) => logged.title.clone(),
+            Kind::Application => "the application".to_owned(),
             Kind::Scan(table) => format!("the scan of {}", table.name),
             Kind::Filter(_) | Kind::Project | Kind::Salt(_) => self.title(self[step].inputs[0]),
             Kind::Join { join, .. } => {

@@ -131,6 +131,9 @@ impl Compressor {
     pub fn measure(&self, sample: &Sample, codec: Option<Codec>) -> Packing {
         let relation = sample.relation;
         let Some(codec) = codec else { return Packing { row: relation.width() + row::LENGTH_PREFIX, block: 0.0 } };
+        if let Some(row) = relation.recorded_packed_width() {
+            return Packing { row, block: 0.0 };
+        }
         let mut unsampled = 0.0;
         let columns = relation.columns.iter().map(|column| {
             let content = match &column.field {

@@ -48,6 +48,8 @@ pub struct Shuffle {
     /// `None` if keys do not decide the partition.
     pub placer: Option<Arc<Placer>>,
     pub hot_key: Option<HotKey>,
+    /// It has a hot key from a log, in other partitions than the log showed.
+    pub is_guessed: bool,
     pub echoes: Vec<Echo>,
     matrix: Matrix,
     statuses: OnceLock<Statuses>,

@@ -6,7 +6,7 @@ use super::compress::{KeyMix, Packing, Sample};
 use super::echo::{Block, Order};
 use super::matrix::{Located, Matrix};
 use super::{Compressor, Echo, Load, Shuffle};
-use crate::data::{Cuts, Placed, Placer, Relation};
+use crate::data::{Cuts, KeyColumn, Placed, Placer, Relation};
 use crate::keys::{Code, Count};
 use crate::run::HotKey;
 use crate::sim::Simulator;
@@ -132,7 +132,13 @@ pub fn write(output: &Output, spec: &ShuffleSpec, sim: &Simulator, conf: &Conf) 
         value: relation.key(&keys[0]).source.label(key.code),
         share: key.rows / total,
     });
+    let is_guessed = keys.first().is_some_and(|first| {
+        let KeyColumn { source, counts } = relation.key(first);
+        let is_moved = |seen: &[f64]| keys.len() > 1 || seen.len() % by_partition.len() != 0;
+        source.dictionary.seen().is_some_and(is_moved) && counts.spans().len() > 1
+    });
     Shuffle {
+        is_guessed,
         by_map: by_map(output, &matrix, &map_blocks, ordinary),
         by_partition,
         placer: placer.map(Arc::new),

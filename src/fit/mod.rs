@@ -1,0 +1,82 @@
+//! Fits a [`Workload`] to an event log, so that the one simulator can run it under any change.
+//!
+//! `order` finds what each stage waited for and `tasks` what its tasks took. Where `shape` understands a stage that
+//! reads a shuffle, `partitions` and `keys` recover that shuffle's keys, and `times` gives its operators their costs.
+
+mod growth;
+mod keys;
+mod operators;
+mod order;
+mod partitions;
+mod scenario;
+mod shape;
+mod tasks;
+mod times;
+
+pub use scenario::scenario;
+
+use crate::eventlog::{Application, Job};
+use crate::problem::Problem;
+use crate::sim::costs::Costs;
+use crate::spark::Conf;
+use crate::workload::{Log, Workload};
+
+pub fn workload(app: &Application, name: String) -> Result<Workload, Problem> {
+    if app.tasks().next().is_none() {
+        return Err(Problem::new("the log has no task, so there is nothing to simulate"));
+    }
+    let costs = Costs::default();
+    let mut log = Log {
+        conf: conf(app),
+        local: app.local,
+        stages: order::stages(app),
+        arrivals: order::arrivals(app),
+        closing: order::closing(app),
+        cached: growth::cached(app),
+        modelled: 0.0,
+    };
+    growth::mark(app, &mut log.stages);
+    tasks::fill(app, &mut log.stages, &costs);
+    let mut readers = shape::readers(app, &log.conf);
+    // Each round leaves out the stages that the model turned out not to explain.
+    loop {
+        let mut job = operators::assemble(name.clone(), log.clone(), &readers)?;
+        let unexplained = times::calibrate(&mut job, &log, &readers, &costs);
+        if unexplained.is_empty() {
+            return Ok(job);
+        }
+        readers.retain(|reader| !unexplained.contains(&reader.stage));
+    }
+}
+
+/// The job that took most task time. Its settings stand for the application's.
+pub fn heaviest_job(app: &Application) -> Option<&Job> {
+    let timed = app.jobs.iter().map(|job| (job, job.stages.iter().map(|&stage| core_time(app, stage)).sum::<f64>()));
+    timed.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(job, _)| job)
+}
+
+/// The settings, on the executors that were granted.
+fn conf(app: &Application) -> Conf {
+    let mut conf = app.conf(heaviest_job(app));
+    let (executors, slots) = app.peak_size();
+    conf.executors = executors.max(1);
+    conf.executor_cores = (f64::from(slots) / f64::from(conf.executors)).round().max(1.0) as u32 * conf.task_cpus;
+    conf.dynamic_allocation &= !app.local;
+    if app.local {
+        conf.executor_memory = conf.driver_memory.take().unwrap_or(Conf::default().executor_memory);
+    } else {
+        conf.driver_memory.get_or_insert(Conf::default().executor_memory);
+    }
+    conf
+}
+
+fn core_time(app: &Application, stage: usize) -> f64 {
+    app.stages[stage].attempts().map(|task| task.duration().0).sum()
+}
+
+/// The upper median, or 0 of nothing.
+fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    let middle = values.len() / 2;
+    if values.is_empty() { 0.0 } else { *values.select_nth_unstable_by(middle, f64::total_cmp).1 }
+}

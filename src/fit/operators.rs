@@ -1,0 +1,99 @@
+//! Builds the operators of the stages that are understood, and of those that write their shuffles.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::keys;
+use super::shape::{Origin, Reader, Work};
+use crate::data::Relation;
+use crate::problem::Problem;
+use crate::spark::join::Hint;
+use crate::workload::{Exchange, Files, Fit, Join, Log, Logged, LoggedTask, NodeId, Op, Table, Workload};
+
+struct Assembly<'a> {
+    job: Workload,
+    log: Log,
+    readers: BTreeMap<usize, &'a Reader>,
+}
+
+/// The job with default costs. Its modelled stages have a neutral fit, and those that read a shuffle no tasks.
+pub fn assemble(name: String, log: Log, readers: &[Reader]) -> Result<Workload, Problem> {
+    let by_stage = readers.iter().map(|reader| (reader.stage, reader)).collect();
+    let empty = Log { conf: log.conf.clone(), ..Log::default() };
+    let mut assembly = Assembly { job: Workload::of_log(name, empty), log, readers: by_stage };
+    let mut results = Vec::new();
+    for reader in readers.iter().filter(|last| readers.iter().all(|reader| !reader.writers.contains(&last.stage))) {
+        let stage = &assembly.log.stages[reader.stage];
+        let written = [|task: &LoggedTask| task.write_rows, |task: &LoggedTask| task.write_bytes]
+            .map(|of| stage.tasks.iter().map(of).sum::<f64>());
+        let (name, rows) = (table_name(stage.id), written[0].max(1.0));
+        let table = Table { name, rows, files: Files::Tasks(1), keys: Vec::new(), payload: None, sorted_by: None };
+        let mut members = Vec::new();
+        results.push(assembly.stage(reader.stage, table, &mut members)?);
+        assembly.log.stages[reader.stage].fit.iter_mut().for_each(|fit| fit.written = written);
+        for &member in &members {
+            assembly.log.stages[member].after.retain(|earlier| !members.contains(earlier));
+        }
+    }
+    let Assembly { mut job, log, .. } = assembly;
+    let root = job.push(Op::Application, &results)?;
+    job.set_root(root);
+    job.log = Some(Arc::new(log));
+    Ok(job)
+}
+
+fn table_name(id: u32) -> String {
+    format!("stage-{id}")
+}
+
+impl Assembly<'_> {
+    /// The operators of a stage that emits `table`, over those of the stages that it reads.
+    fn stage(&mut self, stage: usize, table: Table, members: &mut Vec<usize>) -> Result<NodeId, Problem> {
+        members.push(stage);
+        self.log.stages[stage].fit = Some(Fit { pace: 1.0, ..Fit::default() });
+        let threshold = self.log.conf.broadcast_threshold.map_or(0.0, |threshold| threshold.get() + 1.0);
+        let mut logged = Logged {
+            stage,
+            title: format!("stage {}", self.log.stages[stage].id),
+            planned_size: Relation::of_table(&table).raw_bytes().max(threshold),
+            table: Arc::new(table),
+            clustered_by: Vec::new(),
+        };
+        let Some(&reader) = self.readers.get(&stage) else { return self.job.push(Op::Logged(logged), &[]) };
+        self.log.stages[stage].tasks.clear();
+        logged.title.clone_from(&reader.title);
+        let names: Vec<String> = reader.writers.iter().map(|&writer| table_name(self.log.stages[writer].id)).collect();
+        let tables = keys::tables(reader, &names);
+        let smallest = tables.iter().map(|table| Relation::of_table(table).raw_bytes()).fold(f64::MAX, f64::min);
+        let payload = tables[0].payload_name();
+        let inputs = reader.writers.iter().zip(tables).map(|(&writer, table)| self.stage(writer, table, members));
+        let inputs: Vec<NodeId> = inputs.collect::<Result<_, _>>()?;
+        let (key, conf) = (vec![reader.key.clone()], &self.log.conf);
+        let (op, is_clustered) = match reader.work {
+            Work::Join { how, mut hints, relied_on } => {
+                // AQE saw that this side was small, so something must have held the join to its plan.
+                let limit = conf.adaptive_broadcast_threshold.unwrap_or(conf.broadcast_threshold);
+                if hints == [None; 2] && conf.adaptive && limit.is_some_and(|limit| smallest <= 1.1 * limit.get()) {
+                    hints[1] = Some(Hint::Merge);
+                }
+                (Some(Op::Join(Join { on: key.clone(), how, null_safe: false, hints })), relied_on)
+            }
+            Work::Grouped { origin, is_keyed, sort_keys } => {
+                let by = if is_keyed { key.clone() } else { Vec::new() };
+                let count = reader.partitions.output.len() as u32;
+                let op = match origin {
+                    Origin::Planner => {
+                        (sort_keys > 0).then(|| Op::Window { by, order: (sort_keys > 1).then_some(payload) })
+                    }
+                    Origin::Columns => Some(Op::Exchange(Exchange::Repartition { by, partitions: None })),
+                    Origin::Count => Some(Op::Exchange(Exchange::Repartition { by, partitions: Some(count) })),
+                    Origin::Rebalance => Some(Op::Exchange(Exchange::Rebalance { by })),
+                };
+                (op, origin == Origin::Planner)
+            }
+        };
+        logged.clustered_by = if is_clustered { key } else { Vec::new() };
+        let input = op.map_or(Ok(inputs[0]), |op| self.job.push(op, &inputs))?;
+        self.job.push(Op::Logged(logged), &[input])
+    }
+}

@@ -1,0 +1,152 @@
+//! What a job has from the event log that it was fitted to: the stages as they ran, and what each waited for.
+
+use std::sync::Arc;
+
+use super::Table;
+use crate::spark::Conf;
+use crate::units::Bytes;
+
+#[derive(Debug, Clone, Default)]
+pub struct Log {
+    /// In the order of their starts.
+    pub stages: Vec<LoggedStage>,
+    /// The slots that came and went, in order.
+    pub arrivals: Vec<Arrival>,
+    /// The settings and the cluster that it ran with.
+    pub conf: Conf,
+    /// It ran in the driver, so more slots bring no more processors.
+    pub local: bool,
+    /// The driver's seconds after the last job.
+    pub closing: f64,
+    /// What the executors held in their caches.
+    pub cached: Bytes,
+    /// The share of the task time that is in stages made of operators. The others keep their recorded tasks.
+    pub modelled: f64,
+}
+
+/// Slots that join, or leave if negative, some seconds after a stage begins or else the application does.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Arrival {
+    pub after: Option<usize>,
+    pub delay: f64,
+    pub slots: i32,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct LoggedStage {
+    /// Spark's number for it.
+    pub id: u32,
+    pub name: String,
+    /// The stages whose shuffles it reads.
+    pub parents: Vec<usize>,
+    /// The stages that it waits for, other than those that are joined to it by operators.
+    pub after: Vec<usize>,
+    /// The seconds from then until its job runs, from there to its first task, and after its last task.
+    pub idle: f64,
+    pub lead: f64,
+    pub tail: f64,
+    /// In the order of their launch. A stage that reads modelled shuffles has none.
+    pub tasks: Vec<LoggedTask>,
+    /// What the first task on each slot takes beyond its own time.
+    pub warm_up: Vec<f64>,
+    /// More data gives it more tasks, and not longer ones.
+    pub is_scan: bool,
+    /// The shares of its input and of its output that are fact data, and grow with the scale.
+    pub growth: [f64; 2],
+    /// `None` if it keeps its recorded tasks.
+    pub fit: Option<Fit>,
+}
+
+/// A task's seconds on the processor, fetching, and waiting for anything else.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct LoggedTask {
+    pub cpu: f64,
+    pub fetch: f64,
+    pub wait: f64,
+    pub input_bytes: f64,
+    pub read_rows: f64,
+    pub read_bytes: f64,
+    pub write_rows: f64,
+    pub write_bytes: f64,
+    pub spill: f64,
+}
+
+/// How a modelled stage's recorded times stand to the default costs.
+#[derive(Debug, Clone, Default)]
+pub struct Fit {
+    /// The factor on the default costs.
+    pub pace: f64,
+    /// The seconds that each task takes beyond them.
+    pub per_task: f64,
+    /// The seconds of fetch wait for each byte read, on the recorded cluster.
+    pub per_fetched_byte: f64,
+    /// The shuffle that it writes for stages that are not modelled, as rows and bytes.
+    pub written: [f64; 2],
+    /// For each task as it was laid out: its share of the rows read, and its recorded time over the model's.
+    pub luck: Vec<[f64; 2]>,
+    /// The same ratio for tasks of other sizes, as `[rows, ratio]` in ascending order.
+    pub by_size: Vec<[f64; 2]>,
+}
+
+/// The operators at the end of a logged stage, which turn its rows into `table`. With no input, it is the whole stage.
+#[derive(Debug, Clone)]
+pub struct Logged {
+    /// An index into the log's stages.
+    pub stage: usize,
+    pub table: Arc<Table>,
+    /// The columns whose equal values they need in one task.
+    pub clustered_by: Vec<String>,
+    /// The stage's main operator, such as `the SortMergeJoin on id in stage 4`.
+    pub title: String,
+    /// The size that Spark's planner must have expected.
+    pub planned_size: f64,
+}
+
+impl LoggedTask {
+    pub fn time(&self) -> f64 {
+        self.cpu + self.fetch + self.wait
+    }
+
+    /// The bytes that it reads and writes, which is all that a log tells of its work.
+    pub fn size(&self) -> f64 {
+        1.0 + self.input_bytes + self.read_bytes + self.write_bytes
+    }
+}
+
+impl LoggedStage {
+    /// The factors on its input and its output when the fact data is `scale` times as large.
+    pub fn grown(&self, scale: f64) -> [f64; 2] {
+        self.growth.map(|share| 1.0 + (scale - 1.0) * share)
+    }
+
+    /// Its tasks at `scale`, and the factor on the work of each.
+    pub fn task_count(&self, scale: f64) -> (usize, f64) {
+        let (tasks, factor) = (self.tasks.len() as f64, self.grown(scale)[0]);
+        let count = if self.is_scan { (tasks * factor).round().max(tasks.min(1.0)) } else { tasks };
+        (count as usize, factor * tasks / count.max(1.0))
+    }
+}
+
+impl Fit {
+    /// The factor on the time of each task that reads these rows.
+    pub fn factors(&self, rows: &[f64]) -> Vec<f64> {
+        if self.is_as_recorded(rows) {
+            return self.luck.iter().map(|&[_, luck]| luck).collect();
+        }
+        let factor = |&rows: &f64| {
+            let above = self.by_size.partition_point(|&[size, _]| size < rows);
+            match (above.checked_sub(1).map(|below| self.by_size[below]), self.by_size.get(above)) {
+                (Some([from, low]), Some(&[to, high])) => low + (high - low) * (rows - from) / (to - from),
+                (Some([_, ratio]), None) | (None, Some(&[_, ratio])) => ratio,
+                (None, None) => 1.0,
+            }
+        };
+        rows.iter().map(factor).collect()
+    }
+
+    pub fn is_as_recorded(&self, rows: &[f64]) -> bool {
+        let total = rows.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        let distance = || rows.iter().zip(&self.luck).map(|(rows, [share, _])| (rows / total - share).abs());
+        rows.len() == self.luck.len() && distance().sum::<f64>() < 0.2
+    }
+}
