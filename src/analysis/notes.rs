@@ -11,7 +11,7 @@ pub fn of(job: &Workload) -> Vec<String> {
         notes.push(format!(
             "{:.0}% of the log's task time is modelled; the rest keeps its recorded tasks, which only the cluster and \
              the scale change",
-            log.modelled * 100.0
+            log.modelled.abs() * 100.0
         ));
         notes.extend(cache_shortfall(job, log));
     }

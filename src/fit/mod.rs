@@ -19,6 +19,7 @@ use crate::eventlog::{Application, Job};
 use crate::problem::Problem;
 use crate::sim::costs::Costs;
 use crate::spark::Conf;
+use crate::units::Bytes;
 use crate::workload::{Log, Workload};
 
 pub fn workload(app: &Application, name: String) -> Result<Workload, Problem> {
@@ -41,7 +42,10 @@ pub fn workload(app: &Application, name: String) -> Result<Workload, Problem> {
     // Each round leaves out the stages that the model turned out not to explain.
     loop {
         let mut job = operators::assemble(name.clone(), log.clone(), &readers)?;
-        let unexplained = times::calibrate(&mut job, &log, &readers, &costs);
+        let mut unexplained = times::calibrate(&mut job, &log, &readers, &costs);
+        if unexplained.is_empty() {
+            unexplained = times::mistimed(&job, app, &readers);
+        }
         if unexplained.is_empty() {
             return Ok(job);
         }
@@ -62,6 +66,9 @@ fn conf(app: &Application) -> Conf {
     conf.executors = executors.max(1);
     conf.executor_cores = (f64::from(slots) / f64::from(conf.executors)).round().max(1.0) as u32 * conf.task_cpus;
     conf.dynamic_allocation &= !app.local;
+    if app.release() < Some((3, 2)) {
+        conf.min_partition_size = Bytes(1);
+    }
     if app.local {
         conf.executor_memory = conf.driver_memory.take().unwrap_or(Conf::default().executor_memory);
     } else {

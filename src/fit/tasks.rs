@@ -52,6 +52,7 @@ fn slot_spans(app: &Application, attempts: &[Vec<&Task>], costs: &Costs) -> Vec<
 fn sized(task: &Task, time: f64) -> LoggedTask {
     LoggedTask {
         wait: time,
+        writing: task.write_time.0,
         input_bytes: task.input_bytes.get(),
         read_rows: task.read_rows.get(),
         read_bytes: task.read_bytes().get(),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::median;
 use super::shape::Reader;
+use crate::eventlog::Application;
 use crate::run::{self, Run};
 use crate::sim::Simulator;
 use crate::sim::costs::{Cost, Costs};
@@ -14,6 +15,8 @@ use crate::workload::{Fit, Log, LoggedTask, NodeId, Op, RowCost, Workload};
 
 /// A stage's longest task is not explained by its size if it took this many times what its like took.
 const UNEXPLAINED: f64 = 3.0;
+/// The error of the job time that is borne for the sake of modelling more stages.
+const CLOSE_ENOUGH: f64 = 0.02;
 
 /// Fits `job` to the tasks in `recorded`. Gives the readers that it cannot explain, and is only done if there are none.
 pub fn calibrate(job: &mut Workload, recorded: &Log, readers: &[Reader], costs: &Costs) -> Vec<usize> {
@@ -54,6 +57,25 @@ pub fn calibrate(job: &mut Workload, recorded: &Log, readers: &[Reader], costs: 
     log.modelled = nodes.keys().map(|&stage| time(stage)).sum::<f64>() / all.max(f64::MIN_POSITIVE);
     job.log = Some(Arc::new(log));
     unexplained
+}
+
+/// The readers that keep the job from taking the time that it did, the worst first. AQE may cut estimated sizes
+/// otherwise than it cut the real ones, and real tasks may start out of order for the sake of locality.
+pub fn mistimed(job: &Workload, app: &Application, readers: &[Reader]) -> Vec<usize> {
+    let Some(log) = job.log.as_deref().filter(|_| !readers.is_empty()) else { return Vec::new() };
+    let run = Simulator::default().run(job);
+    let mut excess = (run.times.job - app.job_time()).0.abs() - CLOSE_ENOUGH * app.job_time().0;
+    let error = |stage: &run::Stage| {
+        let index = stage.logged.filter(|&index| readers.iter().any(|reader| reader.stage == index))?;
+        Some((index, ((stage.end - stage.start).0 - log.stages[index].lead - app.stages[index].duration().0).abs()))
+    };
+    let mut errors: Vec<(usize, f64)> = run.stages.iter().filter_map(error).collect();
+    errors.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let is_needed = |&(_, error): &(usize, f64)| {
+        excess -= error;
+        excess + error > 0.0
+    };
+    errors.into_iter().take_while(is_needed).map(|(stage, _)| stage).collect()
 }
 
 /// The modelled stages' tasks with no warm-up, and with the writers' own times only if asked. `None` if the model
@@ -100,7 +122,8 @@ fn is_alike(stage: &run::Stage, tasks: &[LoggedTask]) -> bool {
 /// Takes the writing of the shuffle out of each task, as the simulator adds it back.
 fn fit_writer(fit: &mut Fit, tasks: &mut [LoggedTask], writing: &[f64], crowding: f64) {
     const MOST_WRITING: f64 = 0.75;
-    fit.pace = (MOST_WRITING * tasks.iter().map(LoggedTask::time).sum::<f64>() / writing.iter().sum::<f64>()).min(1.0);
+    let over_model = |of: fn(&LoggedTask) -> f64| tasks.iter().map(of).sum::<f64>() / writing.iter().sum::<f64>();
+    fit.pace = over_model(|task| task.writing).max(1.0).min(MOST_WRITING * over_model(LoggedTask::time));
     for (task, writing) in tasks.iter_mut().zip(writing) {
         let left = (1.0 - fit.pace * writing / task.time().max(f64::MIN_POSITIVE)).max(0.05);
         (task.cpu, task.fetch, task.wait) = (task.cpu * left / crowding, task.fetch * left, task.wait * left);
@@ -115,7 +138,9 @@ fn fit_reader(fit: &mut Fit, reader: &Reader, tasks: &[LoggedTask], model: &[f64
     let (count, all_own, all_model) = (own.len() as f64, own.iter().sum::<f64>(), model.iter().sum::<f64>());
     let excess: Vec<f64> = own.iter().zip(model).map(|(own, model)| own - model).collect();
     let most = median(excess.iter().copied()).min((all_own - all_model) / count).max(0.0);
-    fit.per_task = reader.partitions.overhead.max(intercept(rows, &excess)).min(most);
+    // One hot task tilts a line through the others, so a small intercept says nothing.
+    let fixed = Some(intercept(rows, &excess)).filter(|&fixed| fixed > 0.5 * most).unwrap_or(0.0);
+    fit.per_task = reader.partitions.overhead.max(fixed).min(most);
 
     let left = all_own - all_model - fit.per_task * count;
     let (per_row, pace) = (left / rows.iter().sum::<f64>(), 1.0 + left / all_model);

@@ -63,6 +63,8 @@ pub struct LoggedTask {
     pub cpu: f64,
     pub fetch: f64,
     pub wait: f64,
+    /// The part of them that Spark counted as writing a shuffle.
+    pub writing: f64,
     pub input_bytes: f64,
     pub read_rows: f64,
     pub read_bytes: f64,

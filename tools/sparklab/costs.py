@@ -126,7 +126,7 @@ def run_spread(held_out: list[Case]) -> float:
     return math.sqrt(fmean(math.log(case.simulated["job_s"] / case.real["job_s"]) ** 2 for case in long))
 
 
-def table(probes: list[Case], held_out: list[Case], logs: Path) -> dict[str, Entry]:
+def table(probes: list[Case], held_out: list[Case], logs: Path, log_spread: float) -> dict[str, Entry]:
     spark = f"Spark {probes[0].real['spark']}"
     slowdown = crowding(probes)
     driver, (cluster, count) = driver_prices(probes), network.measure(logs)
@@ -141,12 +141,15 @@ def table(probes: list[Case], held_out: list[Case], logs: Path) -> dict[str, Ent
             for name, price in stage_prices(probes, slowdown).items()
         },
         "crowding": (slowdown, "share that a task slows by on a full executor", "probes on one slot and on two"),
-        "disk_byte": (disk_byte(), "s per byte through an executor's disk", "writing 1 GiB unsynced, as Spark does"),
+        "disk_byte": (median(disk_byte() for _ in range(5)), "s per byte through an executor's disk", "writing 1 GiB unsynced, as Spark does"),
         "task_launch": (cluster["task_launch"], "s of the driver per task", f"first waves in {public}"),
         "network_byte": (cluster["network_byte"], "s per byte over an executor's link", f"the top rate in {public}"),
         "network_block": (cluster["network_block"], "s per remote block", f"fetch waits in {public}"),
+        "warm_up": (cluster["warm_up"], "s that a cold slot adds to its first task", f"first tasks in {public}"),
+        "executor_start": (cluster["executor_start"], "s from a request to an executor", f"the starts of {public}"),
         "task_spread": (task_spread(probes), "standard deviation of a short task's log time", "the probes' scans"),
         "run_spread": (run_spread(held_out), "root mean square error of a job's log time", "the held-out recordings"),
+        "log_spread": (log_spread, "the same for a change to a logged job", "the what-ifs of tools/sparklab/whatif.py"),
     }
 
 
@@ -155,9 +158,11 @@ def main() -> None:
     parser.add_argument("probes", type=Path, help="the probe scenarios, with their recordings")
     parser.add_argument("held_out", type=Path, help="other recordings, which give the width of a range")
     parser.add_argument("logs", type=Path, help="event logs compressed with zstd")
+    parser.add_argument("log_spread", type=float, help="the root mean square error that whatif.py prints")
     parser.add_argument("--bin", default="../target/release/skewsim")
     options = parser.parse_args()
-    entries = table(cases(options.bin, options.probes), cases(options.bin, options.held_out), options.logs)
+    probes, held_out = (cases(options.bin, folder) for folder in (options.probes, options.held_out))
+    entries = table(probes, held_out, options.logs, options.log_spread)
     print("# The default costs, as printed by tools/sparklab/costs.py.")
     for name, (value, unit, source) in entries.items():
         print(f'{name} = {{ value = {value:.2e}, unit = "{unit}", source = "{source}" }}')

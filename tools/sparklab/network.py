@@ -57,21 +57,34 @@ def fetches(tasks: list[Json]) -> Fetches:
     return Fetches(size, blocks, wait / 1000, max(rates))
 
 
+def warm_up(stages: dict[int, list[Json]]) -> float:
+    """The time that an executor's first task spends off the processor, or loading its code."""
+    first: dict[str, Json] = {}
+    for task in sorted((task for tasks in stages.values() for task in tasks), key=lambda t: t["Task Info"]["Launch Time"]):
+        first.setdefault(task["Task Info"]["Executor ID"], task)
+    times = ((task["Task Info"], task["Task Metrics"]["Executor CPU Time"]) for task in first.values())
+    return float(median((info["Finish Time"] - info["Launch Time"]) / 1e3 - cpu / 1e9 for info, cpu in times))
+
+
 def measure(folder: Path) -> tuple[dict[str, float], int]:
     """The costs, and the number of logs that they rest on."""
     gaps: list[float] = []
     fetched: list[Fetches] = []
-    logs = 0
+    warm_ups: list[float] = []
+    starts: list[float] = []
     for log in sorted(folder.glob("*.zstd")):
         stages: dict[int, list[Json]] = defaultdict(list)
-        hosts = set()
+        added, started = [], 0
         for event in events(log):
             if event["Event"] == "SparkListenerExecutorAdded":
-                hosts.add(event["Executor Info"]["Host"])
+                added.append(event)
+            elif event["Event"] == "SparkListenerApplicationStart":
+                started = event["Timestamp"]
             elif event["Event"] == "SparkListenerTaskEnd" and event["Task End Reason"]["Reason"] == "Success":
                 stages[event["Stage ID"]].append(event)
-        if len(hosts) > 1:
-            logs += 1
+        if len({event["Executor Info"]["Host"] for event in added}) > 1:
+            starts.append((added[0]["Timestamp"] - started) / 1000)
+            warm_ups.append(warm_up(stages))
             gaps += [gap for tasks in stages.values() for gap in launch_gaps(tasks)]
             fetched += [stage for tasks in stages.values() if (stage := fetches(tasks)).blocks]
     # Stages with small blocks wait for round trips. None waits for its link, so the fastest is a lower bound on it.
@@ -80,4 +93,6 @@ def measure(folder: Path) -> tuple[dict[str, float], int]:
         "task_launch": median(gaps),
         "network_byte": 1 / max(stage.rate for stage in fetched),
         "network_block": sum(stage.wait for stage in small) / sum(stage.blocks for stage in small),
-    }, logs
+        "warm_up": median(warm_ups),
+        "executor_start": median(starts),
+    }, len(starts)
