@@ -23,7 +23,7 @@ impl Axis {
     /// From zero to `high`.
     pub fn time(Seconds(high): Seconds) -> Self {
         let high = high.max(1e-3);
-        let (unit, name) = time_unit(high / 2.5);
+        let (unit, name) = time_unit(if high < 2.5 { high } else { high / 2.5 });
         Self::linear(high, unit, 10, name)
     }
 

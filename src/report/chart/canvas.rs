@@ -135,7 +135,7 @@ impl Canvas {
         }
         let mut encoder = png::Encoder::new(out, SIZE.0, SIZE.1);
         encoder.set_color(png::ColorType::Rgb);
-        encoder.set_compression(png::Compression::Fast);
+        encoder.set_compression(png::Compression::Balanced);
         encoder.set_filter(png::Filter::Up);
         let mut image = encoder.write_header()?;
         image.write_image_data(&pixels)?;

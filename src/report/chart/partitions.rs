@@ -52,6 +52,13 @@ fn title(panels: &[(&StrategyFigures, Option<&Stage>)]) -> Option<String> {
     if let [(_, Some(before)), (after, None)] = panels {
         return Some(format!("{} removes the shuffle, and its largest read of {}", after.name(), largest_read(before)));
     }
+    if let [(_, Some(before)), (after, Some(merged))] = panels
+        && largest_read(merged) > largest_read(before)
+        && 2 * reads(merged).len() < reads(before).len()
+    {
+        let [many, few] = [before, merged].map(|stage| grouped_with(reads(stage).len() as u64, "task"));
+        return Some(format!("{} reads the shuffle in {few} instead of {many}", after.name()));
+    }
     let reads = panels.iter().map(|(strategy, stage)| (strategy.name(), stage.map_or(Bytes(0), largest_read)));
     contrast::finding("largest read", &reads.collect::<Vec<_>>(), |bytes| bytes.get())
 }
@@ -71,10 +78,20 @@ fn largest_read(stage: &Stage) -> Bytes {
     stage.tasks.iter().map(|task| task.read_bytes).max().unwrap_or_default()
 }
 
+/// What each task reads. A union's stage also has tasks that scan a table, and those at either end are left out.
+fn reads(stage: &Stage) -> Vec<Bytes> {
+    let is_union = stage.work.contains_key("scan_row");
+    let mut reads: Vec<_> =
+        stage.tasks.iter().map(|task| task.read_bytes).skip_while(|read| is_union && read.0 == 0).collect();
+    while reads.pop_if(|read| is_union && read.0 == 0).is_some() {}
+    reads
+}
+
 fn describe(canvas: &mut Canvas, stage: &Stage, plot: Area) {
-    let mut reads: Vec<_> = stage.tasks.iter().map(|task| task.read_bytes).collect();
-    let median = *reads.select_nth_unstable(stage.tasks.len() / 2).1;
-    let mut figures = format!("{}, median {median}", grouped_with(stage.tasks.len() as u64, "task"));
+    let mut reads = reads(stage);
+    let tasks = reads.len();
+    let median = *reads.select_nth_unstable(tasks / 2).1;
+    let mut figures = format!("{}, median {median}", grouped_with(tasks as u64, "task"));
     if let Some(key) = stage.hot_key.as_ref().filter(|key| key.share >= 0.01) {
         figures += &format!("; top key has {} of the rows", percent(key.share));
     }
@@ -84,15 +101,16 @@ fn describe(canvas: &mut Canvas, stage: &Stage, plot: Area) {
 }
 
 fn bars(canvas: &mut Canvas, strategy: &StrategyFigures, stage: &Stage, axis: &Axis, plot: Area) {
-    let tasks = Axis::indices(stage.tasks.len());
-    let per_bar = stage.tasks.len().div_ceil(MOST_BARS);
+    let reads = reads(stage);
+    let tasks = Axis::indices(reads.len());
+    let per_bar = reads.len().div_ceil(MOST_BARS);
     let caption = if per_bar == 1 { "task".to_owned() } else { format!("task (each bar is the largest of {per_bar})") };
     tasks.label_x(canvas, plot, &caption);
 
     let largest = largest_read(stage);
     let mut peak = None;
-    for (bar, group) in stage.tasks.chunks(per_bar).enumerate() {
-        let Some(read) = group.iter().map(|task| task.read_bytes).max().filter(|read| read.0 > 0) else { continue };
+    for (bar, group) in reads.chunks(per_bar).enumerate() {
+        let Some(read) = group.iter().copied().max().filter(|read| read.0 > 0) else { continue };
         let [left, right] = [bar, bar + 1].map(|edge| tasks.x((edge * per_bar) as f64, plot));
         let inset = if right - left > 6.0 { ((right - left - 120.0) / 2.0).max(0.1 * (right - left)) } else { 0.0 };
         let top = axis.y(read.get(), plot).min(plot.bottom - 2.0);

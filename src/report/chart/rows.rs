@@ -8,7 +8,7 @@ use super::theme::{BLUE, GREY, LABEL, ORANGE};
 use crate::report::figures::StrategyFigures;
 
 const MOST_ROWS: usize = 18;
-const TALLEST_ROW: f64 = 90.0;
+const TALLEST_ROW: f64 = 220.0;
 
 pub(super) struct Rows<'a> {
     strategies: Vec<&'a StrategyFigures<'a>>,
@@ -27,8 +27,9 @@ impl<'a> Rows<'a> {
         let widths = strategies.iter().map(|strategy| LABEL.bold(true).width(strategy.name()));
         let names = widths.fold(0.0, f64::max).min(380.0);
         let height = ((BODY.height() - 64.0) / strategies.len() as f64).min(TALLEST_ROW).floor();
-        let bottom = BODY.top + height * strategies.len() as f64;
-        let plot = Area { left: BODY.left + names + 18.0, right: BODY.right - margin, bottom, ..BODY };
+        let spare = (BODY.height() - 64.0 - height * strategies.len() as f64) / 2.0;
+        let (top, bottom) = (BODY.top + spare, BODY.bottom - 64.0 - spare);
+        let plot = Area { left: BODY.left + names + 18.0, top, right: BODY.right - margin, bottom };
         Self { strategies, plot, height }
     }
 

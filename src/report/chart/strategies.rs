@@ -34,7 +34,11 @@ pub(super) fn draw(report: &Report) -> Option<Canvas> {
             None => {
                 let pen = LABEL.bold(true).coloured(VERMILION);
                 let x = rows.plot.left + canvas.text("✕ fails", (rows.plot.left, y), HPos::Left, pen) + 14.0;
-                canvas.text_within(&strategy.outcome.reason, (x, y), HPos::Left, NOTE, BODY.right - x);
+                let reason = &strategy.outcome.reason;
+                let first = rows.iter().map(|(other, _)| other).find(|other| other.outcome.reason == *reason);
+                let first = first.filter(|first| first.name() != strategy.name());
+                let reason = first.map_or(reason.clone(), |first| format!("like {}", first.name()));
+                canvas.text_within(&reason, (x, y), HPos::Left, NOTE, BODY.right - x);
             }
         }
     }
@@ -62,7 +66,7 @@ fn bar(canvas: &mut Canvas, rows: &Rows, axis: &Axis, figures: (&StrategyFigures
     let (strategy, totals) = figures;
     let (wall, (low, high)) = (totals.run.times.wall, totals.wall_range());
     let [end, low, high] = [wall, low, high].map(|time| axis.x(time.0, rows.plot));
-    let thickness = (0.62 * rows.height).round();
+    let thickness = (0.62 * rows.height).min(80.0).round();
     canvas.fill(Area::spanning((rows.plot.left, end), (y - thickness / 2.0, y + thickness / 2.0)), colour(strategy));
     if cut {
         let (top, bottom) = (y - thickness / 2.0 - 1.0, y + thickness / 2.0 + 1.0);

@@ -25,8 +25,8 @@ pub(super) const HEADING: Pen = Pen::new(23.0, INK).bold(true);
 pub(super) const LABEL: Pen = Pen::new(21.0, INK);
 pub(super) const NOTE: Pen = Pen::new(18.0, MUTED);
 
-/// The colour, a little over half way to white.
+/// The colour, half way to white.
 pub(super) fn pale(RGBColor(red, green, blue): RGBColor) -> RGBColor {
-    let lighten = |channel: u8| 255 - ((255 - u16::from(channel)) * 2 / 5) as u8;
+    let lighten = |channel: u8| 255 - ((255 - u16::from(channel)) / 2) as u8;
     RGBColor(lighten(red), lighten(green), lighten(blue))
 }

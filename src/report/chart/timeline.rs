@@ -7,7 +7,7 @@ use super::axis::Axis;
 use super::canvas::{Area, BODY, Canvas};
 use super::contrast;
 use super::occupancy::{Occupancy, lane};
-use super::theme::{GREY, HEADING, INK, NOTE, PANEL, SERIES, pale};
+use super::theme::{GREY, HEADING, INK, LABEL, NOTE, PANEL, SERIES, pale};
 use crate::report::figures::{Report, StrategyFigures, Totals};
 use crate::report::text::{grouped, grouped_with, percent};
 use crate::run::Run;
@@ -42,6 +42,15 @@ pub(super) fn draw(report: &Report) -> Option<Canvas> {
         axis.grid_x(&mut canvas, plot);
         tasks(&mut canvas, totals.run, occupancy, &legend, &axis, plot);
         header(&mut canvas, strategy, totals, plot);
+        if totals.run.times.wall.0 < 0.7 * horizon {
+            let end = axis.x(totals.run.times.wall.0, plot);
+            canvas.text(
+                &format!("◀ done after {}", totals.run.times.wall),
+                (end + 14.0, plot.centre().1),
+                HPos::Left,
+                LABEL,
+            );
+        }
         if at + 1 == pair.len() {
             axis.label_x(&mut canvas, plot, "time since the query began");
         }
@@ -52,7 +61,7 @@ pub(super) fn draw(report: &Report) -> Option<Canvas> {
 fn busy_share(totals: &Totals) -> String {
     let capacity = f64::from(totals.run.slots) * totals.run.times.wall.0;
     let share = if capacity > 0.0 { totals.core.0 / capacity } else { 0.0 };
-    percent(if share < 0.1 { share } else { (share * 100.0).round() / 100.0 })
+    percent(if share < 0.01 { share } else { (share * 100.0).round() / 100.0 })
 }
 
 fn title(pair: &[(&StrategyFigures, &Totals)]) -> Option<String> {

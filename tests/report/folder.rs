@@ -1,0 +1,78 @@
+//! A folder of results is whole and current, and other people's files in it are safe.
+
+use std::fs;
+use std::sync::atomic::AtomicBool;
+
+use skewsim::analysis::{Options, compare};
+use skewsim::input::{self, Changes};
+use skewsim::report::Report;
+
+use crate::{listing, read, scenario, skewsim};
+
+const DATA: [&str; 4] = ["result.json", "stages.csv", "summary.csv", "tasks.csv"];
+const CHARTS: [&str; 5] = ["keys", "partitions", "strategies", "task-times", "timeline"];
+
+#[test]
+fn run_writes_its_data_and_five_charts_in_two_formats() {
+    let home = scenario("orders");
+    skewsim(&home, "run job.toml");
+    let folder = home.path().join("output/job");
+    assert!(DATA.iter().all(|name| folder.join(name).is_file()));
+    for chart in CHARTS {
+        assert!(read(&home, &format!("output/job/{chart}.svg")).starts_with("<svg"), "{chart}");
+        assert!(fs::read(folder.join(format!("{chart}.png"))).unwrap().starts_with(b"\x89PNG"), "{chart}");
+    }
+}
+
+#[test]
+fn no_files_writes_nothing() {
+    let home = scenario("orders");
+    skewsim(&home, "run job.toml --no-files");
+    assert_eq!(listing(home.path()), ["job.toml", "keys.csv"]);
+}
+
+#[test]
+fn charts_of_an_earlier_run_do_not_outlive_it() {
+    let home = scenario("orders");
+    skewsim(&home, "run job.toml --out out");
+    skewsim(&home, "run job.toml --out out --no-charts --strategy naive");
+    let left = listing(&home.path().join("out"));
+    assert!(left.iter().all(|name| name.ends_with(".csv") || name.ends_with(".json") || name.starts_with("fix")));
+    assert_eq!(read(&home, "out/summary.csv").lines().count(), 3);
+}
+
+#[test]
+fn no_foreign_or_edited_file_is_lost() {
+    let home = scenario("orders");
+    skewsim(&home, "run job.toml --out out");
+    for name in ["notes.txt", "summary.csv", "keys.svg"] {
+        fs::write(home.path().join("out").join(name), "mine").unwrap();
+    }
+    skewsim(&home, "run job.toml --out out --no-charts");
+    for name in ["notes.txt", "summary.csv.bak", "keys.svg"] {
+        assert_eq!(read(&home, &format!("out/{name}")), "mine");
+    }
+    assert!(read(&home, "out/summary.csv").starts_with("strategy,status"));
+}
+
+#[test]
+fn an_interrupt_leaves_the_earlier_results_as_they_were() {
+    let home = scenario("orders");
+    skewsim(&home, "run job.toml --out out");
+    let folder = home.path().join("out");
+    let before = (listing(&folder), read(&home, "out/tasks.csv"));
+    let job = input::load("hot-sum", &Changes::default()).unwrap();
+    let comparison = compare(&job, &Options::default()).unwrap();
+    assert!(Report::new(&comparison).save(&folder, true, &AtomicBool::new(true)).is_err());
+    assert_eq!((listing(&folder), read(&home, "out/tasks.csv")), before);
+}
+
+#[test]
+fn charts_stay_small_at_a_hundred_thousand_tasks() {
+    let home = scenario("orders");
+    skewsim(&home, "run job.toml --out out --scale 6250 --num-executors 500 --strategy aqe-tuned");
+    assert!(read(&home, "out/tasks.csv").lines().count() > 200_000);
+    for file in CHARTS.iter().flat_map(|chart| ["svg", "png"].map(|format| format!("out/{chart}.{format}"))) {
+        assert!(fs::metadata(home.path().join(&file)).unwrap().len() < 400_000, "{file}");
+    }
+}
