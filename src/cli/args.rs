@@ -47,7 +47,7 @@ pub(super) struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub(super) enum Command {
-    /// Compare strategies: print the ranking, and write CSV files and charts
+    /// Compare strategies: print the ranking, and write CSV files, charts and a report
     #[command(after_help = RUN_EXAMPLES)]
     Run {
         #[command(flatten)]
@@ -146,7 +146,7 @@ pub(super) struct FileArgs {
     /// Write no files
     #[arg(long)]
     pub no_files: bool,
-    /// Write the CSV and JSON files only
+    /// Write the data only: no chart and no report
     #[arg(long)]
     pub no_charts: bool,
 }

@@ -1,4 +1,4 @@
-//! One result, many renderers: terminal, Markdown, CSV, JSON and charts.
+//! One result, many renderers: terminal, Markdown, CSV, JSON, charts and HTML.
 
 mod catalogue;
 mod chart;
@@ -9,6 +9,7 @@ mod explanation;
 mod figures;
 mod folder;
 mod json;
+mod page;
 mod ranking;
 mod text;
 
@@ -21,6 +22,8 @@ pub use figures::{BASELINE, Report};
 use folder::Output;
 pub use folder::{SaveError, Saved};
 pub use text::{folder_name, printable};
+
+use crate::analysis::Comparison;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -68,7 +71,11 @@ impl Report<'_> {
             name: name.to_owned(),
             content: Some(Box::new(move |out| render(self, out))),
         });
-        let outputs: Vec<_> = data.into_iter().chain(chart::outputs(self, charts)).collect();
+        let Comparison { seed, notes, .. } = self.comparison;
+        let blocks = || ranking::blocks(self).into_iter().chain(ranking::reasons(self));
+        let blocks = charts.then(|| blocks().chain(page::assumptions(Vec::new(), *seed, notes)).collect());
+        let pages = page::outputs("report", blocks, chart::of_run(self, charts));
+        let outputs: Vec<_> = data.into_iter().chain(pages).collect();
         folder::save(folder, &outputs, stop)
     }
 }

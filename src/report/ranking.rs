@@ -26,6 +26,13 @@ pub(super) fn blocks(report: &Report) -> Vec<Block> {
     blocks
 }
 
+/// Why each strategy that finishes gains or does not. A page has room for this, and a terminal has not.
+pub(super) fn reasons(report: &Report) -> Vec<Block> {
+    let reason = |(strategy, _): (&StrategyFigures, _)| (strategy.name().to_owned(), strategy.outcome.reason.clone());
+    let reasons: Vec<_> = report.finished().map(reason).collect();
+    if reasons.len() > 1 { vec![Block::Heading("Why".to_owned()), Block::Terms(reasons)] } else { Vec::new() }
+}
+
 /// The settings as arguments of `spark-submit`, one to a line.
 pub(super) fn conf_lines(settings: &[(String, String)]) -> Block {
     let lines = settings.iter().enumerate().map(|(at, (name, value))| {

@@ -22,6 +22,11 @@ pub(super) fn spreadsheet_text(text: &str) -> String {
     format!("{guard}{text}")
 }
 
+/// For an element's content, or an attribute in double quotes.
+pub(super) fn html_text(text: &str) -> String {
+    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
 /// One line of Markdown that renders as `text`.
 pub(super) fn markdown_text(text: &str) -> String {
     let characters: Vec<char> = printable(text.trim()).chars().collect();

@@ -13,12 +13,17 @@ const DATA: [&str; 4] = ["result.json", "stages.csv", "summary.csv", "tasks.csv"
 const CHARTS: [&str; 5] = ["keys", "partitions", "strategies", "task-times", "timeline"];
 
 #[test]
-fn run_writes_its_data_and_five_charts_in_two_formats() {
+fn run_writes_its_data_five_charts_and_a_report() {
     let home = scenario("orders");
     skewsim(&home, "run job.toml");
     let folder = home.path().join("output/job");
     assert!(DATA.iter().all(|name| folder.join(name).is_file()));
+    let page = read(&home, "output/job/report.html");
+    let [answer, chart, assumptions] = [" wins: ", "<figure>", "<h2>Assumptions"].map(|part| page.find(part).unwrap());
+    assert!(answer < page.find("<table>").unwrap() && answer < chart && chart < assumptions);
+    assert_eq!(page.matches("<figure>").count(), CHARTS.len());
     for chart in CHARTS {
+        assert!(read(&home, "output/job/report.md").contains(&format!("]({chart}.png)")), "{chart}");
         assert!(read(&home, &format!("output/job/{chart}.svg")).starts_with("<svg"), "{chart}");
         assert!(fs::read(folder.join(format!("{chart}.png"))).unwrap().starts_with(b"\x89PNG"), "{chart}");
     }
@@ -68,10 +73,11 @@ fn an_interrupt_leaves_the_earlier_results_as_they_were() {
 }
 
 #[test]
-fn charts_stay_small_at_a_hundred_thousand_tasks() {
+fn charts_and_the_page_stay_small_at_a_hundred_thousand_tasks() {
     let home = scenario("orders");
     skewsim(&home, "run job.toml --out out --scale 6250 --num-executors 500 --strategy aqe-tuned");
     assert!(read(&home, "out/tasks.csv").lines().count() > 200_000);
+    assert!(read(&home, "out/report.html").len() < 5_000_000);
     for file in CHARTS.iter().flat_map(|chart| ["svg", "png"].map(|format| format!("out/{chart}.{format}"))) {
         assert!(fs::metadata(home.path().join(&file)).unwrap().len() < 400_000, "{file}");
     }

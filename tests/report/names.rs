@@ -14,11 +14,11 @@ fn written(name: &str, endings: &[&str]) -> Vec<(String, String)> {
 }
 
 #[test]
-fn markup_is_escaped_in_charts() {
-    let files = written(MARKUP, &[".svg"]);
+fn markup_is_escaped_in_charts_and_pages() {
+    let files = written(MARKUP, &[".svg", ".html"]);
     assert!(files.iter().any(|(_, text)| text.contains("&lt;script&gt;alert(1)")));
     for (file, text) in files {
-        assert!(!text.contains("<script>alert"), "{file}");
+        assert!(!text.contains("<script>alert") && !text.contains("alert(1)</script>"), "{file}");
     }
 }
 
@@ -42,7 +42,7 @@ fn no_cell_is_a_formula() {
 
 #[test]
 fn other_scripts_are_kept() {
-    for (file, text) in written("北京", &["stages.csv", "result.json", "keys.svg", "timeline.svg"]) {
+    for (file, text) in written("北京", &["stages.csv", "result.json", "keys.svg", "timeline.svg", ".html"]) {
         assert!(text.contains("北京"), "{file}");
     }
 }

@@ -8,6 +8,7 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::font::{FAMILY, Pen};
 use super::theme::{SUBTITLE, TITLE};
+use crate::report::text::printable;
 
 const SIZE: (u32, u32) = (1600, 900);
 
@@ -62,7 +63,12 @@ struct Label {
 }
 
 /// Labels lie over all shapes.
-pub(super) struct Canvas {
+#[derive(Default)]
+pub(in crate::report) struct Canvas {
+    pub title: String,
+    pub subtitle: String,
+    /// What a page shows when the pointer is on or near `left, top, right, bottom`. Later ones lie on top.
+    pub tips: Vec<(i32, i32, i32, i32, String)>,
     shapes: Vec<Shape>,
     labels: Vec<Label>,
 }
@@ -70,7 +76,7 @@ pub(super) struct Canvas {
 impl Canvas {
     /// The title should state the finding, and the subtitle what is drawn.
     pub fn new(title: &str, subtitle: &str) -> Self {
-        let mut canvas = Self { shapes: Vec::new(), labels: Vec::new() };
+        let mut canvas = Self { title: title.to_owned(), subtitle: subtitle.to_owned(), ..Self::default() };
         for (text, pen, y) in [(title, TITLE, 64.0), (subtitle, SUBTITLE, 110.0)] {
             let shrink = (0.98 * BODY.width() / pen.width(text)).clamp(0.75, 1.0);
             let pen = Pen { size: (pen.size * shrink).floor(), ..pen };
@@ -80,7 +86,7 @@ impl Canvas {
     }
 
     /// Covers at least a pixel each way, so that nothing vanishes.
-    pub fn fill(&mut self, area: Area, colour: RGBColor) {
+    pub(super) fn fill(&mut self, area: Area, colour: RGBColor) {
         let (from, to) = (pixel((area.left, area.top)), pixel((area.right, area.bottom)));
         self.shapes.push(Shape::Rectangle([from, (to.0.max(from.0 + 1), to.1.max(from.1 + 1))], colour));
     }
@@ -95,13 +101,27 @@ impl Canvas {
         self.shapes.push(Shape::Dot(pixel(centre), radius, colour));
     }
 
+    /// Lines of text for a page to show on hovering. The first is their heading.
+    pub(super) fn tip(&mut self, area: Area, text: String) {
+        let (from, to) = (pixel((area.left, area.top)), pixel((area.right, area.bottom)));
+        let lines: Vec<_> = text.lines().map(printable).collect();
+        self.tips.push((from.0, from.1, to.0, to.1, lines.join("\n")));
+    }
+
+    /// An SVG `viewBox` around what is drawn under the title.
+    pub fn body_view(&self) -> String {
+        const MARGIN: f64 = 16.0;
+        let (left, top) = (BODY.left - MARGIN, BODY.top - MARGIN);
+        format!("{left} {top} {} {}", BODY.width() + 2.0 * MARGIN, BODY.height() + 2.0 * MARGIN)
+    }
+
     /// Writes text whose length is known to be modest, centred on the height `at.1`, and returns its width.
-    pub fn text(&mut self, text: &str, at: (f64, f64), anchor: HPos, pen: Pen) -> f64 {
+    pub(super) fn text(&mut self, text: &str, at: (f64, f64), anchor: HPos, pen: Pen) -> f64 {
         self.text_within(text, at, anchor, pen, BODY.width())
     }
 
     /// Like `text`, but shortens it to `width`.
-    pub fn text_within(&mut self, text: &str, at: (f64, f64), anchor: HPos, pen: Pen, width: f64) -> f64 {
+    pub(super) fn text_within(&mut self, text: &str, at: (f64, f64), anchor: HPos, pen: Pen, width: f64) -> f64 {
         let text = pen.fit(text, width);
         let width = pen.width(&text);
         self.labels.push(Label { text, at: pixel((at.0, at.1 + 0.07 * pen.size)), anchor, pen });

@@ -12,11 +12,12 @@ mod strategies;
 mod task_times;
 mod theme;
 mod timeline;
+mod tips;
 
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use canvas::Canvas;
+pub(super) use canvas::Canvas;
 use rayon::prelude::*;
 
 use super::figures::Report;
@@ -35,12 +36,27 @@ const CHARTS: [(&str, Chart); 5] = [
 ];
 const ENCODERS: [(&str, Encoder); 2] = [("svg", Canvas::write_svg), ("png", Canvas::write_png)];
 
-/// Every chart's files, without content unless they are `wanted`.
-pub(super) fn outputs<'a>(report: &Report, wanted: bool) -> Vec<Output<'a>> {
-    let files = CHARTS.par_iter().flat_map_iter(|&(chart, draw)| {
-        let canvas = wanted.then(|| draw(report)).flatten().map(Arc::new);
+/// One of a command's charts. It has no canvas if it is not wanted, or if there is nothing to show in it.
+pub(super) struct Drawn {
+    pub name: &'static str,
+    pub canvas: Option<Arc<Canvas>>,
+}
+
+impl Drawn {
+    fn new(name: &'static str, wanted: bool, draw: impl FnOnce() -> Option<Canvas>) -> Self {
+        Self { name, canvas: wanted.then(draw).flatten().map(Arc::new) }
+    }
+}
+
+pub(super) fn of_run(report: &Report, wanted: bool) -> Vec<Drawn> {
+    CHARTS.par_iter().map(|&(name, draw)| Drawn::new(name, wanted, || draw(report))).collect()
+}
+
+/// Every chart's files, without content for one that has no canvas.
+pub(super) fn files<'a>(charts: &[Drawn]) -> Vec<Output<'a>> {
+    let files = charts.iter().flat_map(|Drawn { name, canvas }| {
         ENCODERS.map(|(extension, encode)| Output {
-            name: format!("{chart}.{extension}"),
+            name: format!("{name}.{extension}"),
             content: canvas.clone().map(|canvas| Box::new(move |out: &mut dyn Write| encode(&canvas, out)) as Content),
         })
     });

@@ -1,15 +1,17 @@
 //! The shuffle bytes that each task reads, before and after.
 
+use std::ops::Range;
+
 use plotters::style::text_anchor::HPos;
 
 use super::axis::Axis;
 use super::canvas::{Area, BODY, Canvas};
-use super::contrast;
 use super::rows::colour;
 use super::theme::{HEADING, INK, LABEL, NOTE, SUBTITLE};
+use super::{contrast, tips};
 use crate::report::figures::{Report, StrategyFigures};
 use crate::report::text::{grouped_with, percent};
-use crate::run::Stage;
+use crate::run::{Stage, Task};
 use crate::units::Bytes;
 
 /// Beyond this many tasks, a bar stands for several and shows the largest.
@@ -54,9 +56,9 @@ fn title(panels: &[(&StrategyFigures, Option<&Stage>)]) -> Option<String> {
     }
     if let [(_, Some(before)), (after, Some(merged))] = panels
         && largest_read(merged) > largest_read(before)
-        && 2 * reads(merged).len() < reads(before).len()
+        && 2 * readers(merged).len() < readers(before).len()
     {
-        let [many, few] = [before, merged].map(|stage| grouped_with(reads(stage).len() as u64, "task"));
+        let [many, few] = [before, merged].map(|stage| grouped_with(readers(stage).len() as u64, "task"));
         return Some(format!("{} reads the shuffle in {few} instead of {many}", after.name()));
     }
     let reads = panels.iter().map(|(strategy, stage)| (strategy.name(), stage.map_or(Bytes(0), largest_read)));
@@ -78,17 +80,14 @@ fn largest_read(stage: &Stage) -> Bytes {
     stage.tasks.iter().map(|task| task.read_bytes).max().unwrap_or_default()
 }
 
-/// What each task reads. A union's stage also has tasks that scan a table, and those at either end are left out.
-fn reads(stage: &Stage) -> Vec<Bytes> {
-    let is_union = stage.work.contains_key("scan_row");
-    let mut reads: Vec<_> =
-        stage.tasks.iter().map(|task| task.read_bytes).skip_while(|read| is_union && read.0 == 0).collect();
-    while reads.pop_if(|read| is_union && read.0 == 0).is_some() {}
-    reads
+/// The indices of the tasks that read a shuffle. A union's stage also has tasks that scan a table, and those at either end are left out.
+fn readers(stage: &Stage) -> Range<usize> {
+    let reads = |task: &Task| task.read_bytes.0 > 0 || !stage.work.contains_key("scan_row");
+    stage.tasks.iter().position(reads).unwrap_or(0)..stage.tasks.iter().rposition(reads).map_or(0, |last| last + 1)
 }
 
 fn describe(canvas: &mut Canvas, stage: &Stage, plot: Area) {
-    let mut reads = reads(stage);
+    let mut reads: Vec<_> = stage.tasks[readers(stage)].iter().map(|task| task.read_bytes).collect();
     let tasks = reads.len();
     let median = *reads.select_nth_unstable(tasks / 2).1;
     let mut figures = format!("{}, median {median}", grouped_with(tasks as u64, "task"));
@@ -101,7 +100,7 @@ fn describe(canvas: &mut Canvas, stage: &Stage, plot: Area) {
 }
 
 fn bars(canvas: &mut Canvas, strategy: &StrategyFigures, stage: &Stage, axis: &Axis, plot: Area) {
-    let reads = reads(stage);
+    let reads = Vec::from_iter(readers(stage));
     let tasks = Axis::indices(reads.len());
     let per_bar = reads.len().div_ceil(MOST_BARS);
     let caption = if per_bar == 1 { "task".to_owned() } else { format!("task (each bar is the largest of {per_bar})") };
@@ -110,11 +109,13 @@ fn bars(canvas: &mut Canvas, strategy: &StrategyFigures, stage: &Stage, axis: &A
     let largest = largest_read(stage);
     let mut peak = None;
     for (bar, group) in reads.chunks(per_bar).enumerate() {
-        let Some(read) = group.iter().copied().max().filter(|read| read.0 > 0) else { continue };
+        let heaviest = group.iter().map(|&index| (stage.tasks[index].read_bytes, index)).max();
+        let Some((read, index)) = heaviest.filter(|(read, _)| read.0 > 0) else { continue };
         let [left, right] = [bar, bar + 1].map(|edge| tasks.x((edge * per_bar) as f64, plot));
         let inset = if right - left > 6.0 { ((right - left - 120.0) / 2.0).max(0.1 * (right - left)) } else { 0.0 };
         let top = axis.y(read.get(), plot).min(plot.bottom - 2.0);
         canvas.fill(Area::spanning((left + inset, right - inset), (top, plot.bottom)), colour(strategy));
+        canvas.tip(Area::spanning((left, right), (top, plot.bottom)), tips::task(stage, index));
         if read == largest {
             peak.get_or_insert((left.midpoint(right), top));
         }

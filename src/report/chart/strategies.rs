@@ -29,6 +29,8 @@ pub(super) fn draw(report: &Report) -> Option<Canvas> {
         axis.label_x(&mut canvas, rows.plot, "wall time, with the range that holds four real runs in five");
     }
     for (strategy, y) in rows.iter() {
+        let row = Area::around((rows.plot.centre().0, y), rows.plot.width(), rows.height);
+        canvas.tip(row, format!("{}\n{}", strategy.name(), strategy.outcome.reason));
         match &strategy.totals {
             Some(totals) => bar(&mut canvas, &rows, &axis, (strategy, totals), y, totals.run.times.wall.0 > limit),
             None => {

@@ -5,9 +5,9 @@ use plotters::style::text_anchor::HPos;
 
 use super::axis::Axis;
 use super::canvas::{Area, BODY, Canvas};
-use super::contrast;
 use super::occupancy::{Occupancy, lane};
 use super::theme::{GREY, HEADING, INK, LABEL, NOTE, PANEL, SERIES, pale};
+use super::{contrast, tips};
 use crate::report::figures::{Report, StrategyFigures, Totals};
 use crate::report::text::{grouped, grouped_with, percent};
 use crate::run::Run;
@@ -105,6 +105,11 @@ fn tasks(canvas: &mut Canvas, run: &Run, occupancy: &Occupancy, legend: &Legend,
             area.right -= 1.0;
         }
         canvas.fill(area, if strip.sparse { pale(colours[strip.stage]) } else { colours[strip.stage] });
+    }
+    for (stage, index) in tips::told(run) {
+        let task = &stage.tasks[index];
+        let area = area(lane(task.slot, run, occupancy.lanes), (task.start.0, task.end.0));
+        canvas.tip(area, tips::task(stage, index));
     }
     if let Some(longest) = run.tasks().max_by(|a, b| a.duration().0.total_cmp(&b.duration().0)) {
         let area = area(lane(longest.slot, run, occupancy.lanes), (longest.start.0, longest.end.0));
