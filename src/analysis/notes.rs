@@ -8,11 +8,11 @@ pub fn of(job: &Workload) -> Vec<String> {
     let ignored = job.conf.ignored.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
     let mut notes = Vec::from_iter((!ignored.is_empty()).then(|| format!("accepted, but not modelled: {ignored}")));
     if let Some(log) = &job.log {
-        notes.push(format!(
+        notes.extend((log.modelled < 0.995).then(|| format!(
             "{:.0}% of the log's task time is modelled; the rest keeps its recorded tasks, which only the cluster and \
              the scale change",
             log.modelled.abs() * 100.0
-        ));
+        )));
         notes.extend(cache_shortfall(job, log));
     }
     notes

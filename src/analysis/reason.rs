@@ -90,7 +90,7 @@ fn bottleneck(run: &Run) -> String {
     let Some(stage) = run.straggling_stage() else { return "the job has no stage".to_owned() };
     let (longest, wall) = (stage.longest_task(), run.times.wall);
     let fair = stage.core_time().0 / f64::from(run.slots);
-    if longest.0 > wall.0 / 4.0 && longest.0 > 1.5 * fair {
+    if longest.0 > wall.0 / 4.0 && longest.0 > 1.25 * fair {
         return format!("one task of `{}` takes {longest} of the {wall}{}", stage.name, straggler_cause(run, stage));
     }
     let (tasks, busy) = (run.tasks().count(), run.core_time().0 / (wall.0 * f64::from(run.slots)));

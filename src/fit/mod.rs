@@ -30,6 +30,7 @@ pub fn workload(app: &Application, name: String) -> Result<Workload, Problem> {
     let mut log = Log {
         conf: conf(app),
         local: app.local,
+        crowding: tasks::crowding(app),
         stages: order::stages(app),
         arrivals: order::arrivals(app),
         closing: order::closing(app),

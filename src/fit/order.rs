@@ -19,7 +19,7 @@ pub fn stages(app: &Application) -> Vec<LoggedStage> {
         let last_task = stage.attempts().map(|task| task.end.0.min(stage.end.0)).fold(stage.start.0, f64::max);
         LoggedStage {
             id: stage.id,
-            name: format!("stage {}: {}", stage.id, app.stage_name(stage)),
+            name: format!("stage {} ({})", stage.id, app.stage_name(stage)),
             parents: stage.parents.clone(),
             after,
             idle: (job_start - ready).max(0.0),

@@ -16,6 +16,15 @@ pub fn launched(stage: &Stage) -> Vec<&Task> {
     tasks
 }
 
+/// On one machine, the time that computing tasks spend off the processor is time that they lose to each other.
+pub fn crowding(app: &Application) -> Option<f64> {
+    let times =
+        |stage: &Stage| stage.successes().fold([0.0; 2], |[cpu, run], task| [cpu + task.cpu.0, run + task.run.0]);
+    let computing = app.stages.iter().map(times).filter(|[cpu, run]| *cpu > BOUND_BY_CPU * run);
+    let [cpu, run] = computing.fold([0.0; 2], |sums, own| [sums[0] + own[0], sums[1] + own[1]]);
+    (app.local && app.peak_size().1 > 1 && cpu > 0.0).then(|| (run / cpu - 1.0).max(0.0))
+}
+
 pub fn fill(app: &Application, stages: &mut [LoggedStage], costs: &Costs) {
     let attempts: Vec<Vec<&Task>> = app.stages.iter().map(launched).collect();
     let mut warm_slots = 0;

@@ -34,10 +34,14 @@ pub fn calibrate(job: &mut Workload, recorded: &Log, readers: &[Reader], costs: 
     };
 
     let Some(prior) = trial(job, &log, &sim, false) else { return readers.iter().map(|reader| reader.stage).collect() };
-    let crowding = if log.conf.executor_slots() > 1 { 1.0 + costs[Cost::Crowding] } else { 1.0 };
+    let crowding =
+        if log.conf.executor_slots() > 1 { 1.0 + log.crowding.unwrap_or(costs[Cost::Crowding]) } else { 1.0 };
+    let scans = nodes.keys().filter(|&&stage| reader_of(stage).is_none() && recorded.stages[stage].parents.is_empty());
+    let pace = machine_pace(scans.map(|&stage| (&recorded.stages[stage].tasks[..], &prior[&stage])), costs);
     for (&stage, &node) in &nodes {
         let (tasks, logged) = (tasks_of(stage), &mut log.stages[stage]);
         let (model, fit) = (modelled_times(&prior[&stage], &tasks), logged.fit.get_or_insert_default());
+        fit.pace = pace;
         match reader_of(stage) {
             Some(reader) => job.set_cost(node, fit_reader(fit, reader, &tasks, &model)),
             None => fit_writer(fit, &mut logged.tasks, &model, crowding),
@@ -119,11 +123,23 @@ fn is_alike(stage: &run::Stage, tasks: &[LoggedTask]) -> bool {
     stage.tasks.len() == tasks.len() && distance <= 0.2 * tasks.iter().map(|task| task.read_rows).sum::<f64>()
 }
 
+/// How much slower than the default costs this machine is at Spark's own work. The scan with the least excess bounds
+/// that, and as its excess may be the user's code just as well, half of it counts, on a log scale.
+fn machine_pace<'a>(scans: impl Iterator<Item = (&'a [LoggedTask], &'a run::Stage)>, costs: &Costs) -> f64 {
+    const SLOWEST: f64 = 2.0;
+    let ratio = |(tasks, writing): (&[LoggedTask], &run::Stage)| {
+        let scan =
+            |task: &LoggedTask| task.write_rows * costs[Cost::ScanRow] + task.input_bytes * costs[Cost::ScanByte];
+        tasks.iter().map(|task| task.cpu).sum::<f64>() / (writing.core_time().0 + tasks.iter().map(scan).sum::<f64>())
+    };
+    scans.map(ratio).reduce(f64::min).map_or(1.0, |least| least.sqrt().clamp(1.0, SLOWEST))
+}
+
 /// Takes the writing of the shuffle out of each task, as the simulator adds it back.
 fn fit_writer(fit: &mut Fit, tasks: &mut [LoggedTask], writing: &[f64], crowding: f64) {
     const MOST_WRITING: f64 = 0.75;
     let over_model = |of: fn(&LoggedTask) -> f64| tasks.iter().map(of).sum::<f64>() / writing.iter().sum::<f64>();
-    fit.pace = over_model(|task| task.writing).max(1.0).min(MOST_WRITING * over_model(LoggedTask::time));
+    fit.pace = over_model(|task| task.writing).max(fit.pace).min(MOST_WRITING * over_model(LoggedTask::time));
     for (task, writing) in tasks.iter_mut().zip(writing) {
         let left = (1.0 - fit.pace * writing / task.time().max(f64::MIN_POSITIVE)).max(0.05);
         (task.cpu, task.fetch, task.wait) = (task.cpu * left / crowding, task.fetch * left, task.wait * left);
@@ -131,7 +147,7 @@ fn fit_writer(fit: &mut Fit, tasks: &mut [LoggedTask], writing: &[f64], crowding
 }
 
 fn fit_reader(fit: &mut Fit, reader: &Reader, tasks: &[LoggedTask], model: &[f64]) -> RowCost {
-    let rows = &reader.partitions.task_output;
+    let (rows, model) = (&reader.partitions.task_output, &Vec::from_iter(model.iter().map(|time| time * fit.pace)));
     let total = |of: fn(&LoggedTask) -> f64| tasks.iter().map(of).sum::<f64>();
     fit.per_fetched_byte = total(|task| task.fetch) / total(|task| task.read_bytes).max(1.0);
     let own: Vec<f64> = tasks.iter().map(|task| task.cpu + task.wait).collect();
@@ -151,7 +167,7 @@ fn fit_reader(fit: &mut Fit, reader: &Reader, tasks: &[LoggedTask], model: &[f64
         || left < 0.0
         || error(&|at| pace * model[at]) < error(&|at| model[at] + per_row * rows[at]) / 2.0
     {
-        fit.pace = pace.max(1e-3);
+        fit.pace *= pace.max(1e-3);
         return RowCost::default();
     }
     let waiting = (total(|task| task.wait) / left).min(1.0);

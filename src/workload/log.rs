@@ -16,6 +16,8 @@ pub struct Log {
     pub conf: Conf,
     /// It ran in the driver, so more slots bring no more processors.
     pub local: bool,
+    /// The share that its tasks were slowed by on a full executor, if the log shows it.
+    pub crowding: Option<f64>,
     /// The driver's seconds after the last job.
     pub closing: f64,
     /// What the executors held in their caches.
@@ -138,7 +140,10 @@ impl Fit {
         let factor = |&rows: &f64| {
             let above = self.by_size.partition_point(|&[size, _]| size < rows);
             match (above.checked_sub(1).map(|below| self.by_size[below]), self.by_size.get(above)) {
-                (Some([from, low]), Some(&[to, high])) => low + (high - low) * (rows - from) / (to - from),
+                // It is the times that lie on a line, and not the ratios.
+                (Some([from, low]), Some(&[to, high])) => {
+                    (low * from * (to - rows) + high * to * (rows - from)) / (rows * (to - from))
+                }
                 (Some([_, ratio]), None) | (None, Some(&[_, ratio])) => ratio,
                 (None, None) => 1.0,
             }

@@ -9,6 +9,7 @@ pub struct Machine {
     /// Of each executor.
     slots: f64,
     processors: f64,
+    crowding: Option<f64>,
 }
 
 impl Machine {
@@ -16,16 +17,16 @@ impl Machine {
         let own = Self::with_a_processor_per_slot(&job.conf);
         // A local log shows no more processors than it had slots.
         let local = job.log.as_deref().filter(|log| log.local);
-        Self { processors: local.map_or(own.processors, |log| Self::recorded(log).processors), ..own }
+        local.map_or(own, |log| Self { executors: own.executors, slots: own.slots, ..Self::recorded(log) })
     }
 
     pub fn recorded(log: &Log) -> Self {
-        Self::with_a_processor_per_slot(&log.conf)
+        Self { crowding: log.crowding, ..Self::with_a_processor_per_slot(&log.conf) }
     }
 
     fn with_a_processor_per_slot(conf: &Conf) -> Self {
         let slots = f64::from(conf.executor_slots());
-        Self { executors: conf.executors.into(), slots, processors: slots }
+        Self { executors: conf.executors.into(), slots, processors: slots, crowding: None }
     }
 
     /// The mean number of tasks on an executor while each task runs, itself included, for tasks of these sizes.
@@ -40,9 +41,10 @@ impl Machine {
         })
     }
 
-    /// The factor on processor time while `computing` tasks want one. A full executor slows each by `crowding`.
+    /// The factor on processor time while `computing` tasks want one. A full executor slows each by `crowding`,
+    /// unless a log shows by how much.
     pub(super) fn slowdown(&self, computing: f64, crowding: f64) -> f64 {
         let fullness = (computing.min(self.processors) - 1.0) / (self.processors - 1.0).max(1.0);
-        (1.0 + crowding * fullness) * (computing / self.processors).max(1.0)
+        (1.0 + self.crowding.unwrap_or(crowding) * fullness) * (computing / self.processors).max(1.0)
     }
 }
