@@ -1,8 +1,9 @@
 //! Fits a [`Workload`] to an event log, so that the one simulator can run it under any change.
 //!
-//! `order` finds what each stage waited for and `tasks` what its tasks took. Where `shape` understands a stage that
+//! `order` finds what each stage waited for and `tasks` and `effects` what its tasks took and why. Where `shape` understands a stage that
 //! reads a shuffle, `partitions` and `keys` recover that shuffle's keys, and `times` gives its operators their costs.
 
+mod effects;
 mod growth;
 mod keys;
 mod operators;
@@ -17,7 +18,7 @@ pub use scenario::scenario;
 
 use crate::eventlog::{Application, Job};
 use crate::problem::Problem;
-use crate::sim::costs::Costs;
+use crate::sim::costs::{Cost, Costs};
 use crate::spark::Conf;
 use crate::units::Bytes;
 use crate::workload::{Log, Workload};
@@ -30,15 +31,17 @@ pub fn workload(app: &Application, name: String) -> Result<Workload, Problem> {
     let mut log = Log {
         conf: conf(app),
         local: app.local,
-        crowding: tasks::crowding(app),
+        crowding: effects::crowding(app, costs[Cost::Crowding]),
+        remoteness: effects::remoteness(app),
         stages: order::stages(app),
         arrivals: order::arrivals(app),
         closing: order::closing(app),
         cached: growth::cached(app),
-        modelled: 0.0,
+        ..Log::default()
     };
     growth::mark(app, &mut log.stages);
     tasks::fill(app, &mut log.stages, &costs);
+    log.effects = effects::described(app, &log);
     let mut readers = shape::readers(app, &log.conf);
     // Each round leaves out the stages that the model turned out not to explain.
     loop {

@@ -7,22 +7,13 @@ use crate::sim::scheduler::{Batch, Notice, Scheduler, Span};
 use crate::workload::{LoggedStage, LoggedTask};
 
 /// A task that spends less of its time than this on a processor is waiting for something.
-const BOUND_BY_CPU: f64 = 0.5;
+pub const BOUND_BY_CPU: f64 = 0.5;
 
 /// The attempts that held a slot during their stage, in the order of their launch.
 pub fn launched(stage: &Stage) -> Vec<&Task> {
     let mut tasks: Vec<&Task> = stage.attempts().filter(|task| task.start <= stage.end).collect();
     tasks.sort_by(|a, b| a.start.0.total_cmp(&b.start.0).then(a.index.cmp(&b.index)));
     tasks
-}
-
-/// On one machine, the time that computing tasks spend off the processor is time that they lose to each other.
-pub fn crowding(app: &Application) -> Option<f64> {
-    let times =
-        |stage: &Stage| stage.successes().fold([0.0; 2], |[cpu, run], task| [cpu + task.cpu.0, run + task.run.0]);
-    let computing = app.stages.iter().map(times).filter(|[cpu, run]| *cpu > BOUND_BY_CPU * run);
-    let [cpu, run] = computing.fold([0.0; 2], |sums, own| [sums[0] + own[0], sums[1] + own[1]]);
-    (app.local && app.peak_size().1 > 1 && cpu > 0.0).then(|| (run / cpu - 1.0).max(0.0))
 }
 
 pub fn fill(app: &Application, stages: &mut [LoggedStage], costs: &Costs) {

@@ -34,8 +34,7 @@ pub fn calibrate(job: &mut Workload, recorded: &Log, readers: &[Reader], costs: 
     };
 
     let Some(prior) = trial(job, &log, &sim, false) else { return readers.iter().map(|reader| reader.stage).collect() };
-    let crowding =
-        if log.conf.executor_slots() > 1 { 1.0 + log.crowding.unwrap_or(costs[Cost::Crowding]) } else { 1.0 };
+    let crowding = if log.conf.executor_slots() > 1 { 1.0 + log.crowding } else { 1.0 };
     let scans = nodes.keys().filter(|&&stage| reader_of(stage).is_none() && recorded.stages[stage].parents.is_empty());
     let pace = machine_pace(scans.map(|&stage| (&recorded.stages[stage].tasks[..], &prior[&stage])), costs);
     for (&stage, &node) in &nodes {

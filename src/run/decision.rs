@@ -58,6 +58,11 @@ pub enum Verdict {
     NotReadLocally {
         needed_by: Option<String>,
     },
+    /// What a log shows of its cluster.
+    Estimated {
+        effect: &'static str,
+        estimate: String,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -111,6 +116,7 @@ pub enum SkewVerdict {
 impl Verdict {
     pub fn rule(&self) -> &'static str {
         match self {
+            Self::Estimated { effect, .. } => effect,
             Self::FilesPacked { .. } => "file packing",
             Self::JoinChosen { .. } => "join choice",
             Self::JoinRevisited { .. } => "AQE join switch",
@@ -156,6 +162,7 @@ fn write_reason(f: &mut fmt::Formatter<'_>, reason: &Reason) -> fmt::Result {
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Estimated { estimate, .. } => f.write_str(estimate),
             Self::FilesPacked { files, tasks, split } => {
                 write!(f, "{} packed into {} of up to {split}", counted(*files, "file"), counted(*tasks, "task"))
             }

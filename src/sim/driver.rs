@@ -72,6 +72,10 @@ pub(super) fn run(sim: &Simulator, job: &Workload, steps: &Steps) -> (Run, bool)
         ran_in: BTreeMap::new(),
         scheduler: replay::scheduler(log, conf, &sim.costs),
     };
+    driver.run.decisions.extend(log.iter().flat_map(|log| &log.effects).map(|(effect, estimate)| Decision {
+        subject: "the logged cluster".to_owned(),
+        verdict: Verdict::Estimated { effect, estimate: estimate.clone() },
+    }));
     driver.note_join_choices();
     let outcome = driver.drive();
     let run = driver.conclude(outcome);

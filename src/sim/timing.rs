@@ -16,7 +16,8 @@ pub fn drawn(job: &Workload, meter: &Meter, name: &str, costs: &Costs, seed: u64
 
 /// A stage that keeps its recorded tasks, which only a busier or quieter executor changes.
 pub fn recorded(job: &Workload, log: &Log, stage: &LoggedStage, meter: &Meter) -> Batch {
-    let times = meter.times_moved(&Machine::recorded(log), &Machine::of(job));
+    let mut times = meter.times_moved(&Machine::recorded(log), &Machine::of(job));
+    move_input(&mut times, job, stage);
     let speculation = speculation(job, || usual_times(&times, stage));
     Batch { times, speculation, warm_up: stage.warm_up.clone(), ..Batch::default() }
 }
@@ -25,6 +26,7 @@ pub fn recorded(job: &Workload, log: &Log, stage: &LoggedStage, meter: &Meter) -
 /// Also says whether its tasks are laid out as they were.
 pub fn fitted(job: &Workload, stages: &[&LoggedStage], meter: &Meter) -> (Batch, bool) {
     let mut times = meter.times(&Machine::of(job));
+    stages.iter().take(1).for_each(|stage| move_input(&mut times, job, stage));
     let mut as_recorded = true;
     let mut speculation = speculation(job, || times.clone());
     match stages {
@@ -41,6 +43,16 @@ pub fn fitted(job: &Workload, stages: &[&LoggedStage], meter: &Meter) -> (Batch,
     }
     let warm_up = stages.first().map(|stage| stage.warm_up.clone()).unwrap_or_default();
     (Batch { times, speculation, warm_up, ..Batch::default() }, as_recorded)
+}
+
+/// With more executors, more of a shuffle is remote.
+fn move_input(times: &mut [f64], job: &Workload, stage: &LoggedStage) {
+    if let Some(log) =
+        job.log.as_deref().filter(|log| !stage.parents.is_empty() && log.conf.executors != job.conf.executors)
+    {
+        let [before, now] = [&log.conf, &job.conf].map(|conf| 1.0 + log.remoteness * conf.remote_share());
+        times.iter_mut().for_each(|time| *time *= now / before);
+    }
 }
 
 /// A copy runs on another executor. A log that had speculation has its copies among its tasks.

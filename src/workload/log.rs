@@ -16,8 +16,11 @@ pub struct Log {
     pub conf: Conf,
     /// It ran in the driver, so more slots bring no more processors.
     pub local: bool,
-    /// The share that its tasks were slowed by on a full executor, if the log shows it.
-    pub crowding: Option<f64>,
+    /// The shares that a task slows by on a full host, and if all of its shuffle input is remote.
+    pub crowding: f64,
+    pub remoteness: f64,
+    /// What was estimated of the cluster: each effect's name, and its size in words.
+    pub effects: Vec<(&'static str, String)>,
     /// The driver's seconds after the last job.
     pub closing: f64,
     /// What the executors held in their caches.

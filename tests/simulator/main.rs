@@ -2,7 +2,9 @@
 
 mod command_line;
 mod field_notes;
+mod fitted_logs;
 mod layers;
+mod planted_effects;
 mod properties;
 mod recordings;
 mod vectors;

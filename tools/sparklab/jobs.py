@@ -1,4 +1,4 @@
-"""Builds a scenario's job as a DataFrame, plain or with a salting strategy."""
+"""Builds a scenario's job as a DataFrame, plain, salted or with broadcasts."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,16 @@ def names(value: str | list[str]) -> list[str]:
     return [value] if isinstance(value, str) else value
 
 
+def with_work(frame: DataFrame, step: Toml, payload: str) -> DataFrame:
+    """Stands in for the user's own code: `digests` hashes of the payload, or a sleep of `sleep_ms`, for each row."""
+    if "sleep_ms" in step:
+        return frame.withColumn("slept", F.expr(f"java_method('java.lang.Thread', 'sleep', {step['sleep_ms']}L)"))
+    digest = F.col(payload)
+    for _ in range(step.get("digests", 0)):
+        digest = F.sha2(digest, 512)
+    return frame.withColumn("digest", digest) if "digests" in step else frame
+
+
 @dataclass
 class Job:
     spark: SparkSession
@@ -23,7 +33,7 @@ class Job:
     def chain(self, table: str, steps: list[Toml]) -> DataFrame:
         frame = self.spark.read.parquet(str(self.data / table))
         for step in steps:
-            frame = self.apply(frame, step, f"{table}_payload")
+            frame = with_work(self.apply(frame, step, f"{table}_payload"), step, f"{table}_payload")
         return frame
 
     def run(self, job: Toml) -> None:
@@ -65,6 +75,8 @@ class Job:
         on, how = names(step["on"]), step.get("how", "inner")
         if "hint" in step:
             other = other.hint(step["hint"])
+        if self.strategy == "broadcast":
+            other = other.hint("broadcast")
         if self.strategy == "salted":
             copies = other.withColumn("salt", F.explode(F.sequence(F.lit(0), F.lit(self.salts - 1))))
             return self.salted(frame).join(copies, [*on, "salt"], how).drop("salt")

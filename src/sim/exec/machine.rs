@@ -15,13 +15,19 @@ pub struct Machine {
 impl Machine {
     pub fn of(job: &Workload) -> Self {
         let own = Self::with_a_processor_per_slot(&job.conf);
-        // A local log shows no more processors than it had slots.
-        let local = job.log.as_deref().filter(|log| log.local);
-        local.map_or(own, |log| Self { executors: own.executors, slots: own.slots, ..Self::recorded(log) })
+        job.log.as_deref().map_or(own, |log| {
+            let recorded = Self::recorded(log);
+            // A local log shows no more processors than it had slots.
+            Self {
+                processors: if log.local { recorded.processors } else { own.processors },
+                crowding: recorded.crowding,
+                ..own
+            }
+        })
     }
 
     pub fn recorded(log: &Log) -> Self {
-        Self { crowding: log.crowding, ..Self::with_a_processor_per_slot(&log.conf) }
+        Self { crowding: Some(log.crowding), ..Self::with_a_processor_per_slot(&log.conf) }
     }
 
     fn with_a_processor_per_slot(conf: &Conf) -> Self {

@@ -1,0 +1,54 @@
+"""Times `skewsim run` as a whole process, and measures its peak memory."""
+
+import argparse
+import os
+import re
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def measure(command: list[str], runs: int) -> tuple[float, float]:
+    """The median seconds, and the most megabytes."""
+    times, peak = [], 0
+    for _ in range(runs):
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        times.append(time.perf_counter() - start)
+        if status:
+            raise SystemExit(f"failed: {' '.join(command)}")
+        peak = max(peak, usage.ru_maxrss)
+    return median(times), peak * 1024 / 1e6
+
+
+def tenfold(scenario: str) -> str:
+    """Ten times the rows and the keys."""
+    return re.sub(r"\b(rows|distinct) = ([\d_]+)", lambda found: f"{found[1]} = {int(found[2]) * 10}", scenario)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("large", nargs="*", type=Path, help="scenarios to time also at ten times the rows and keys")
+    parser.add_argument("--bin", default=str(ROOT / "target/release/skewsim"))
+    options = parser.parse_args()
+    print(f"{'':20} {'--no-files':>10} {'with charts':>12} {'memory':>8}")
+    with tempfile.TemporaryDirectory() as scratch:
+        for scenario in sorted((ROOT / "scenarios").glob("*.toml")):
+            bare, memory = measure([options.bin, "run", scenario.stem, "--no-files"], 9)
+            full, _ = measure([options.bin, "run", scenario.stem, "--out", scratch], 3)
+            print(f"{scenario.stem:20} {bare * 1000:7.0f} ms {full * 1000:9.0f} ms {memory:5.0f} MB")
+        for scenario in options.large:
+            larger = Path(scratch, f"{scenario.stem}-x10.toml")
+            larger.write_text(tenfold(scenario.read_text(encoding="utf-8")), encoding="utf-8")
+            for path in (scenario, larger):
+                bare, memory = measure([options.bin, "run", str(path), "--no-files"], 3)
+                print(f"{path.stem:20} {bare * 1000:7.0f} ms {'':12} {memory:5.0f} MB")
+
+
+if __name__ == "__main__":
+    main()
