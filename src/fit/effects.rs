@@ -20,7 +20,8 @@ pub fn crowding(app: &Application, prior: f64) -> f64 {
             |stage: &Stage| stage.successes().fold([0.0; 2], |[cpu, run], task| [cpu + task.cpu.0, run + task.run.0]);
         let computing = app.stages.iter().map(times).filter(|[cpu, run]| *cpu > BOUND_BY_CPU * run);
         let [cpu, run] = computing.fold([0.0; 2], |sums, own| [sums[0] + own[0], sums[1] + own[1]]);
-        return if app.peak_size().1 > 1 && cpu > 0.0 { (run / cpu - 1.0).max(0.0) } else { prior };
+        let is_telling = app.peak_size().1 > 1 && run > 0.25 * app.tasks().map(|task| task.run.0).sum::<f64>();
+        return if is_telling { (run / cpu - 1.0).max(0.0) } else { prior };
     }
     let host = |task: &Task| app.executors[task.executor as usize].host;
     let mut moments = BTreeMap::<u32, [Vec<f64>; 2]>::new();

@@ -8,7 +8,7 @@ use super::shape::{Origin, Reader, Work};
 use crate::data::Relation;
 use crate::problem::Problem;
 use crate::spark::join::Hint;
-use crate::workload::{Exchange, Files, Fit, Join, Log, Logged, LoggedTask, NodeId, Op, Table, Workload};
+use crate::workload::{Coalesced, Exchange, Files, Fit, Join, Log, Logged, LoggedTask, NodeId, Op, Table, Workload};
 
 struct Assembly<'a> {
     job: Workload,
@@ -58,6 +58,7 @@ impl Assembly<'_> {
             planned_size: Relation::of_table(&table).raw_bytes().max(threshold),
             table: Arc::new(table),
             clustered_by: Vec::new(),
+            coalesced: None,
         };
         let Some(&reader) = self.readers.get(&stage) else { return self.job.push(Op::Logged(logged), &[]) };
         self.log.stages[stage].tasks.clear();
@@ -65,6 +66,13 @@ impl Assembly<'_> {
         let names: Vec<String> = reader.writers.iter().map(|&writer| table_name(self.log.stages[writer].id)).collect();
         let tables = keys::tables(reader, &names);
         let smallest = tables.iter().map(|table| Relation::of_table(table).raw_bytes()).fold(f64::MAX, f64::min);
+        let counts = &reader.partitions.merged;
+        logged.coalesced = counts.iter().any(|&count| count > 1).then(|| Coalesced {
+            counts: counts.clone(),
+            split: reader.partitions.split.clone(),
+            rows: tables.iter().map(|table| table.rows).sum(),
+            conf: Arc::new(self.log.conf.clone()),
+        });
         let payload = tables[0].payload_name();
         let inputs = reader.writers.iter().zip(tables).map(|(&writer, table)| self.stage(writer, table, members));
         let inputs: Vec<NodeId> = inputs.collect::<Result<_, _>>()?;

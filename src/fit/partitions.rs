@@ -13,6 +13,10 @@ pub struct Size {
 pub struct Partitions {
     /// For each shuffle, each partition.
     pub sides: Vec<Vec<Size>>,
+    /// The number of partitions in each range that AQE made.
+    pub merged: Vec<usize>,
+    /// The partitions that it split.
+    pub split: Vec<usize>,
     /// The uncompressed bytes of a row of each shuffle, where the log gives them.
     pub widths: Vec<Option<f64>>,
     /// The rows that the join emits for each partition, or else those read.
@@ -29,6 +33,7 @@ struct Read {
     sides: Vec<Size>,
     output: f64,
     blocks: f64,
+    is_split: bool,
 }
 
 pub fn recover(
@@ -41,27 +46,34 @@ pub fn recover(
     let mut reads = reads(app, stage, writers, join);
     let task_output = reads.iter().map(|read| read.output).collect();
     let split = split_sides(app, stage);
+    let maps: f64 = writers.iter().map(|&writer| app.stages[writer].successes().count() as f64).sum();
     if split.contains(&true) {
-        let maps: f64 = writers.iter().map(|&writer| app.stages[writer].successes().count() as f64).sum();
         reads = rejoined(reads, &split, maps);
     }
     if reads.len() > count || reads.is_empty() {
         return None;
     }
     let mut partitions = Partitions {
-        sides: vec![Vec::new(); writers.len()],
+        sides: Vec::new(),
+        merged: Vec::new(),
+        split: Vec::new(),
         widths: stage.reads.iter().zip(writers).map(|(&exchange, &writer)| width(app, exchange, writer)).collect(),
         output: Vec::new(),
         task_output,
         overhead: median(stage.tasks.iter().map(|task| (task.duration() - task.run).0)).max(0.0),
     };
-    for (read, merged) in reads.iter().zip(merged_counts(&reads, count)) {
-        let share = 1.0 / merged as f64;
-        for (sizes, size) in partitions.sides.iter_mut().zip(&read.sides) {
-            sizes.extend(vec![Size { rows: size.rows * share, bytes: size.bytes * share }; merged]);
-        }
-        partitions.output.extend(vec![read.output * share; merged]);
+    let extents =
+        extents(&reads, maps).into_iter().zip(&reads).map(|(own, read)| if read.is_split { 0.0 } else { own });
+    let counts = merged_counts(&extents.collect::<Vec<_>>(), count);
+    let starts = counts.iter().scan(0, |start, count| Some(std::mem::replace(start, *start + count)));
+    partitions.split = starts.zip(&reads).filter(|(_, read)| read.is_split).map(|(start, _)| start).collect();
+    let spread = |of: &dyn Fn(&Read) -> f64| unmerged(&reads.iter().map(of).collect::<Vec<_>>(), &counts);
+    for side in 0..writers.len() {
+        let (rows, bytes) = (spread(&|read| read.sides[side].rows), spread(&|read| read.sides[side].bytes));
+        partitions.sides.push(rows.into_iter().zip(bytes).map(|(rows, bytes)| Size { rows, bytes }).collect());
     }
+    partitions.output = spread(&|read| read.output);
+    partitions.merged = counts;
     partitions.sides.iter().all(|side| side.iter().any(|size| size.rows > 0.0)).then_some(partitions)
 }
 
@@ -94,7 +106,7 @@ fn reads(app: &Application, stage: &Stage, writers: &[usize], join: Option<usize
         let sides: Vec<Size> = stage.reads.iter().zip(&written).map(side).collect();
         let most = sides.iter().map(|size| size.rows).fold(0.0, f64::max);
         let output = join.and_then(|join| of(join, metric::OUTPUT_ROWS)).unwrap_or(most);
-        (task.index, Read { sides, output, blocks: f64::from(task.local_blocks + task.remote_blocks) })
+        (task.index, Read { sides, output, blocks: f64::from(task.local_blocks + task.remote_blocks), is_split: false })
     };
     let mut reads: Vec<(u32, Read)> = stage.tasks.iter().enumerate().map(read).collect();
     reads.sort_by_key(|&(index, _)| index);
@@ -152,18 +164,50 @@ fn rejoined(reads: Vec<Read>, split: &[bool], maps: f64) -> Vec<Read> {
         Read {
             sides: (0..split.len()).map(side).collect(),
             output,
-            blocks: if pieces.len() > 1 { 0.0 } else { pieces[0].blocks },
+            blocks: pieces[0].blocks,
+            is_split: pieces.len() > 1,
         }
     };
     groups.into_iter().map(whole).collect()
 }
 
-/// The partitions in each read: at least one, and otherwise in step with its blocks.
-fn merged_counts(reads: &[Read], count: usize) -> Vec<usize> {
-    let blocks: f64 = reads.iter().map(|read| read.blocks).sum();
-    let each = blocks / count as f64;
-    let weights: Vec<f64> = reads.iter().map(|read| (read.blocks - each).max(0.0) + 1e-9).collect();
-    let per_weight = (count - reads.len()) as f64 / weights.iter().sum::<f64>();
+/// Something that grows with the partitions in each read. Blocks do, unless Spark fetched a whole range from
+/// each map task as one; then it is the rows of the smaller side, which is the more even.
+fn extents(reads: &[Read], maps: f64) -> Vec<f64> {
+    if reads.iter().any(|read| read.blocks > maps) {
+        return reads.iter().map(|read| read.blocks).collect();
+    }
+    let total = |side: usize| reads.iter().map(|read| read.sides[side].rows).sum::<f64>();
+    let smaller = (0..reads[0].sides.len()).min_by(|&a, &b| total(a).total_cmp(&total(b))).unwrap_or(0);
+    // AQE leaves a large partition by itself.
+    let alone = 2.0 * median(reads.iter().map(|read| read.sides[smaller].rows));
+    reads.iter().map(|read| read.sides[smaller].rows).map(|rows| if rows > alone { 0.0 } else { rows }).collect()
+}
+
+/// Shares each read's amount among its partitions. What it has clearly beyond the lightest reads goes to its first,
+/// since a range ends where the next partition is too large to join it.
+fn unmerged(amounts: &[f64], counts: &[usize]) -> Vec<f64> {
+    let mut means: Vec<f64> = amounts
+        .iter()
+        .zip(counts)
+        .filter(|(_, count)| **count > 1)
+        .map(|(amount, &count)| amount / count as f64)
+        .collect();
+    means.sort_by(f64::total_cmp);
+    let usual = means.get(means.len() / 4).copied().unwrap_or(0.0);
+    let share = |(&amount, &count): (&f64, &usize)| {
+        let mean = amount / count as f64;
+        let each = if mean > 1.25 * usual { usual } else { mean };
+        [amount - each * (count - 1) as f64].into_iter().chain(std::iter::repeat_n(each, count - 1))
+    };
+    amounts.iter().zip(counts).flat_map(share).collect()
+}
+
+/// The partitions in each read: at least one, and otherwise in step with its extent.
+fn merged_counts(extents: &[f64], count: usize) -> Vec<usize> {
+    let each = extents.iter().sum::<f64>() / count as f64;
+    let weights: Vec<f64> = extents.iter().map(|extent| (extent - each).max(0.0) + 1e-9).collect();
+    let per_weight = (count - extents.len()) as f64 / weights.iter().sum::<f64>();
     let (mut due, mut given) = (0.0, 0);
     let more = |weight: f64| {
         due += weight * per_weight;
@@ -179,7 +223,12 @@ mod tests {
     use super::*;
 
     fn read(left: f64, right: f64, blocks: f64) -> Read {
-        Read { sides: [left, right].map(|rows| Size { rows, bytes: rows * 10.0 }).into(), output: left, blocks }
+        Read {
+            sides: [left, right].map(|rows| Size { rows, bytes: rows * 10.0 }).into(),
+            output: left,
+            blocks,
+            is_split: false,
+        }
     }
 
     #[test]
@@ -192,7 +241,11 @@ mod tests {
 
     #[test]
     fn blocks_tell_how_many_partitions_a_task_merged() {
-        let reads = [read(1.0, 1.0, 60.0), read(1.0, 1.0, 10.0), read(1.0, 1.0, 30.0)];
-        assert_eq!(merged_counts(&reads, 10), [6, 1, 3]);
+        assert_eq!(merged_counts(&[60.0, 10.0, 30.0], 10), [6, 1, 3]);
+    }
+
+    #[test]
+    fn a_heavy_range_holds_one_heavy_partition() {
+        assert_eq!(unmerged(&[30.0, 90.0, 22.0], &[3, 2, 2]), [10.0, 10.0, 10.0, 80.0, 10.0, 11.0, 11.0]);
     }
 }

@@ -198,6 +198,11 @@ impl Conf {
         self.default_parallelism.unwrap_or(self.executors * self.executor_cores)
     }
 
+    /// The number of tasks that AQE tries not to coalesce below.
+    pub fn least_coalesced(&self) -> u32 {
+        self.min_partitions.unwrap_or(if self.parallelism_first { self.parallelism() } else { 1 })
+    }
+
     /// The partitions of a shuffle that names no count.
     pub fn planned_partitions(&self) -> u32 {
         self.initial_partitions.filter(|_| self.adaptive && self.coalesce).unwrap_or(self.shuffle_partitions)

@@ -1,5 +1,6 @@
 //! What a job has from the event log that it was fitted to: the stages as they ran, and what each waited for.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::Table;
@@ -107,6 +108,33 @@ pub struct Logged {
     pub title: String,
     /// The size that Spark's planner must have expected.
     pub planned_size: f64,
+    pub coalesced: Option<Coalesced>,
+}
+
+/// How AQE merged the stage's partitions. The sizes within a range are lost, so the ranges stand for as long as
+/// all that decided them stays the same.
+#[derive(Debug, Clone)]
+pub struct Coalesced {
+    /// The number of partitions in each range.
+    pub counts: Vec<usize>,
+    /// The partitions that were split.
+    pub split: Vec<usize>,
+    /// Of all its shuffles.
+    pub rows: f64,
+    pub conf: Arc<Conf>,
+}
+
+impl Coalesced {
+    pub fn ranges(&self, partitions: usize, rows: f64, conf: &Conf) -> Option<Vec<Range<usize>>> {
+        let rule = |conf: &Conf| {
+            (conf.advisory_size, conf.min_partition_size, conf.least_coalesced(), conf.max_reducers_per_task)
+        };
+        let is_same = partitions == self.counts.iter().sum::<usize>()
+            && (rows / self.rows - 1.0).abs() < 1e-6
+            && rule(conf) == rule(&self.conf);
+        let ranges = self.counts.iter().scan(0, |start, count| Some(std::mem::replace(start, *start + count)..*start));
+        is_same.then(|| ranges.collect())
+    }
 }
 
 impl LoggedTask {

@@ -8,7 +8,7 @@ mod table;
 use std::ops::Index;
 use std::sync::Arc;
 
-pub use log::{Arrival, Fit, Log, Logged, LoggedStage, LoggedTask};
+pub use log::{Arrival, Coalesced, Fit, Log, Logged, LoggedStage, LoggedTask};
 pub use op::{Aggregate, Exchange, Expr, Filter, Function, Join, Op, Salt};
 pub use schema::{Column, key_type};
 use serde::Serialize;

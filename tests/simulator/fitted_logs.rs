@@ -72,9 +72,10 @@ fn a_split_in_the_log_is_undone_and_its_hot_keys_are_found() {
 }
 
 #[test]
-fn the_null_keys_of_a_left_join_are_known_by_their_partition() {
+fn a_hot_key_is_found_inside_a_coalesced_task_and_null_by_its_partition() {
     let comparison = compare(&fitted("coalesced-left-join", Changes::default()), &["spread-nulls"], None);
-    assert_eq!(comparison.keys[0].top[0].0, "NULL");
+    let (key, rows) = &comparison.keys[0].top[0];
+    assert!(key == "NULL" && (rows / comparison.keys[0].rows - 0.45).abs() < 0.03, "{key} {rows}");
     assert_eq!(comparison.outcome("spread-nulls").unwrap().status, Status::Ok);
 }
 

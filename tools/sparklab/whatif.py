@@ -94,8 +94,8 @@ JOBS: dict[str, tuple[Toml, list[str]]] = {
 }
 
 
-def timed(scenario: Toml, flags: str, scratch: Path) -> list[tuple[float, list[str]]]:
-    """The job time and the event log of each run, shortest first, after one that warms the JVM."""
+def timed(scenario: Toml, flags: str, scratch: Path) -> tuple[float, list[str]]:
+    """The job time and the event log of one run."""
     scenario, words = copy.deepcopy(scenario), flags.split()
     given = list(zip(words[::2], words[1::2], strict=True))
     scenario["spark"].update(value.split("=") for flag, value in given if flag == "--conf")
@@ -107,14 +107,11 @@ def timed(scenario: Toml, flags: str, scratch: Path) -> list[tuple[float, list[s
     for seed, (name, each) in enumerate(scenario["tables"].items()):
         if not (data / name).exists():
             write_table(name, each, scratch, data / name, seed)
-    runs = []
-    for _ in range(RUNS + (not flags)):
-        with start_spark(scenario, scratch) as spark:
-            log = scratch / spark.sparkContext.applicationId
-            Job(spark, data, options.get("--strategy", "as-is"), int(options.get("--salts", 1))).run(scenario["job"])
-        lines = log.read_text(encoding="utf-8").splitlines()
-        runs.append((typical_run(lines)["job_s"], lines))
-    return sorted(runs[-RUNS:])
+    with start_spark(scenario, scratch) as spark:
+        log = scratch / spark.sparkContext.applicationId
+        Job(spark, data, options.get("--strategy", "as-is"), int(options.get("--salts", 1))).run(scenario["job"])
+    lines = log.read_text(encoding="utf-8").splitlines()
+    return typical_run(lines)["job_s"], lines
 
 
 def record(name: str, folder: Path) -> None:
@@ -122,8 +119,10 @@ def record(name: str, folder: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch, open(folder / f"{name}.csv", "w", newline="") as file:
         rows = csv.writer(file, lineterminator="\n")
         rows.writerow(["flags", "job_s", "min_s", "max_s", "runs"])
-        for flags in ["", *changes]:
-            runs = timed(scenario, flags, Path(scratch))
+        # The JVM gets faster for minutes, so the changes take turns, and the first round does not count.
+        rounds = [{flags: timed(scenario, flags, Path(scratch)) for flags in ["", *changes]} for _ in range(RUNS + 1)]
+        for flags in rounds[0]:
+            runs = sorted(each[flags] for each in rounds[1:])
             rows.writerow([flags, runs[RUNS // 2][0], runs[0][0], runs[-1][0], RUNS])
             if not flags:
                 log = "".join(scrubbed(runs[RUNS // 2][1]))

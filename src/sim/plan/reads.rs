@@ -73,8 +73,7 @@ impl Reads {
             reported.flatten().map(|&size| size as f64).sum()
         };
         let all: f64 = groups.iter().map(bytes).sum();
-        let least =
-            f64::from(conf.min_partitions.unwrap_or(if conf.parallelism_first { conf.parallelism() } else { 1 }));
+        let least = f64::from(conf.least_coalesced());
         for group in &groups {
             let share = if all > 0.0 { bytes(group) / all } else { 1.0 };
             reading.read_group(group, (least * share).round().max(1.0) as u64)?;
@@ -180,10 +179,20 @@ impl Reading<'_> {
             min_size: conf.min_partition_size.0,
             max_reducers: conf.max_reducers_per_task as usize,
         };
-        let ranges = rule.ranges(&sizes, &cut.keys().copied().collect::<Vec<_>>());
+        let split: Vec<usize> = cut.keys().copied().collect();
+        let ranges = self.as_logged(group, &split).or_else(|| rule.ranges(&sizes, &split));
         let tasks = ranges.as_ref().map_or(partitions, Vec::len);
         self.decide(reader, Verdict::Coalesced { partitions, tasks, target: Bytes(rule.target(&sizes)) });
         ranges
+    }
+
+    /// The ranges that a log shows, if these are its shuffles still.
+    fn as_logged(&self, group: &Group, split: &[usize]) -> Option<Vec<Range<usize>>> {
+        let recorded = self.steps.logged_after(group.shuffles[0])?.coalesced.as_ref()?;
+        let shuffles = || group.shuffles.iter().map(|step| &self.progress.shuffles[step]);
+        let rows = shuffles().flat_map(|shuffle| &shuffle.by_partition).map(|load| load.rows).sum();
+        let ranges = recorded.ranges(shuffles().next()?.partitions(), rows, self.conf)?;
+        (split == recorded.split && shuffles().all(|shuffle| !shuffle.is_guessed)).then_some(ranges)
     }
 
     /// The read by map task of a shuffle that was written for a join that is now a broadcast.
