@@ -1,4 +1,15 @@
 //! Simulates Apache Spark shuffles and data skew.
+//!
+//! ```
+//! use skewsim::analysis::{Options, compare};
+//! use skewsim::input::{Changes, load};
+//!
+//! let job = load("flights", &Changes::default())?;
+//! let comparison = compare(&job, &Options::default())?;
+//! assert_eq!(comparison.winning().unwrap().strategy, "broadcast");
+//! println!("{}", comparison.verdict);
+//! # Ok::<(), skewsim::problem::Problem>(())
+//! ```
 
 pub mod analysis;
 pub mod cli;
