@@ -70,7 +70,7 @@ impl KeySet {
 /// classes, and most operations read only the classes.
 #[derive(Debug, Clone, Default)]
 pub struct Distribution {
-    spans: Arc<[Span]>,
+    spans: Arc<Vec<Span>>,
     classes: Vec<Class>,
     /// The keys and rows up to the end of each span.
     running: OnceLock<Vec<[f64; 2]>>,
@@ -104,7 +104,7 @@ impl Distribution {
         Self::new(spans.into(), classes)
     }
 
-    fn new(spans: Arc<[Span]>, classes: Vec<Class>) -> Self {
+    fn new(spans: Arc<Vec<Span>>, classes: Vec<Class>) -> Self {
         Self { spans, classes, running: OnceLock::new() }
     }
 
@@ -164,9 +164,14 @@ impl Distribution {
 
     pub fn select(&self, set: &KeySet) -> Self {
         let listed = Self::from_counts(set.listed().iter().map(|&code| (code, 1.0)).collect());
-        let wanted = matches!(set, KeySet::Only(_));
-        self.zip(&listed)
-            .map(|pair| if (pair.counts[1].rows > 0.0) == wanted { pair.counts[0] } else { Count::default() })
+        match set {
+            KeySet::Only(_) => {
+                Self::from_ranges(listed.spans.iter().map(|span| (span.start, 1, self.count_of(span.start))))
+            }
+            KeySet::Except(_) => {
+                self.zip(&listed).map(|pair| if pair.counts[1].rows > 0.0 { Count::default() } else { pair.counts[0] })
+            }
+        }
     }
 
     pub fn plus(&self, other: &Self) -> Self {
@@ -177,7 +182,7 @@ impl Distribution {
     pub fn zip(&self, other: &Self) -> Zipped {
         let sides = [self, other];
         let (mut spans, mut pairs) = (Vec::with_capacity(self.spans.len().max(other.spans.len())), Vec::<Pair>::new());
-        let mut pair_of = HashMap::default();
+        let (mut pair_of, mut last) = (HashMap::default(), (0, 0));
         let (mut next, mut reached) = ([0, 0], NULL);
         loop {
             let ahead = [0, 1].map(|side| sides[side].spans.get(next[side]));
@@ -185,13 +190,18 @@ impl Distribution {
             let edges = ahead.iter().flatten().map(|span| if span.start > start { span.start } else { span.end() });
             reached = edges.min().unwrap_or(start);
             let here = ahead.map(|span| span.filter(|span| span.start <= start));
-            let class =
-                *pair_of.entry((here.map(|span| span.map(|span| span.class)), start == NULL)).or_insert_with(|| {
+            let classes = here.map(|span| span.map_or(0, |span| u64::from(span.class) + 1));
+            let name = classes[0] << 33 | classes[1] << 1 | u64::from(start == NULL);
+            if last.0 != name {
+                let class = *pair_of.entry(name).or_insert_with(|| {
                     let counts =
                         [0, 1].map(|side| here[side].map_or_else(Count::default, |span| sides[side].count(span)));
                     pairs.push(Pair { keys: 0.0, counts, is_null: start == NULL });
                     pairs.len() as u32 - 1
                 });
+                last = (name, class);
+            }
+            let class = last.1;
             let keys = (reached - start) as u64;
             pairs[class as usize].keys += keys as f64;
             spans.push(Span { start, keys, class });
@@ -257,7 +267,7 @@ pub struct Pair {
 /// Two columns lined up by key. The class of a span is an index into `pairs`.
 #[derive(Debug)]
 pub struct Zipped {
-    pub spans: Arc<[Span]>,
+    pub spans: Arc<Vec<Span>>,
     pub pairs: Vec<Pair>,
 }
 

@@ -64,11 +64,11 @@ fn fewer_slots_or_more_data_never_make_a_logged_job_much_faster() {
 #[test]
 fn a_split_in_the_log_is_undone_and_its_hot_keys_are_found() {
     let job = fitted("split-wait-join", Changes::default());
-    let comparison = compare(&job, &["naive"], None);
+    let comparison = compare(&job, &["aqe-coalesce"], None);
     let shares: Vec<f64> = comparison.keys[0].top[..2].iter().map(|(_, rows)| rows / comparison.keys[0].rows).collect();
     assert!((shares[0] - 0.2).abs() < 0.02 && (shares[1] - 0.1).abs() < 0.02, "{shares:?}");
     assert!(comparison.as_is().unwrap().finished().unwrap().skewed_partitions() > 0);
-    assert!(comparison.outcome("naive").unwrap().speedup.unwrap() < 0.7);
+    assert!(comparison.outcome("aqe-coalesce").unwrap().speedup.unwrap() < 0.7);
 }
 
 #[test]

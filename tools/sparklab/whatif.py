@@ -54,11 +54,11 @@ JOBS: dict[str, tuple[Toml, list[str]]] = {
         job(
             2,
             NO_BROADCAST,
-            table(1_500_000, 12, "48b", distribution="zipf", distinct=100_000, exponent=1.3, nulls=0.45),
+            table(5_000_000, 12, "48b", distribution="zipf", distinct=100_000, exponent=1.3, nulls=0.45),
             table(100_000, 2, "32b"),
             {**JOIN, "how": "left", "digests": 2},
         ),
-        [conf(split_at("8m")), AQE_OFF, "--scale 2", "--executor-cores 1", SALTED, BROADCAST],
+        [conf(split_at("32m")), AQE_OFF, "--scale 2", "--executor-cores 1", SALTED, BROADCAST],
     ),
     "split-wait-join": (
         job(

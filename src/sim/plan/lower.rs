@@ -6,7 +6,7 @@ use super::steps::{Kind, Step, Steps};
 use crate::data::{self, Field, Relation};
 use crate::keys::{KeySet, NULL};
 use crate::spark::join::{JoinType, Side};
-use crate::workload::{Aggregate, Exchange, Expr, Filter, Function, Join, NodeId, Op, RowCost, Workload};
+use crate::workload::{Aggregate, Exchange, Expr, Files, Filter, Function, Join, NodeId, Op, RowCost, Table, Workload};
 
 /// A filter on one key column that is on its way down to a scan.
 type Predicate = (String, KeySet);
@@ -27,6 +27,15 @@ impl Steps {
 
 fn with(names: &[String], more: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
     names.iter().cloned().chain(more.into_iter().map(|name| name.as_ref().to_owned())).collect()
+}
+
+fn stored_per_width(table: &Table) -> f64 {
+    let whole = Relation::of_table(table);
+    let stored = match table.files {
+        Files::Sized { count, size, .. } => count as f64 * size.get(),
+        Files::Tasks(_) => whole.stored_bytes(),
+    };
+    stored / whole.planning_width()
 }
 
 impl Lowering<'_> {
@@ -280,7 +289,8 @@ impl Lowering<'_> {
     }
 
     fn add(&mut self, node: NodeId, kind: Kind, inputs: Vec<usize>, relation: Relation, cost: RowCost) -> usize {
-        self.steps.push(Step { node, kind, inputs, relation, cost });
+        let stored_per_width = if let Kind::Scan(table) = &kind { stored_per_width(table) } else { 0.0 };
+        self.steps.push(Step { node, kind, inputs, relation, cost, stored_per_width });
         self.steps.len() - 1
     }
 }

@@ -120,13 +120,13 @@ impl Plan {
     }
 
     fn chosen_again(&self, steps: &Steps, open: &[bool], progress: &Progress, conf: &Conf) -> Self {
-        let mut plan = self.clone();
+        let (mut plan, sizes) = (self.clone(), estimate::sizes(steps, progress, conf));
         for (index, step) in steps.iter().filter(|&(index, _)| open[index]) {
             let broadcasting = step.inputs.iter().any(|&input| progress.has_started(Boundary::Broadcast(input)));
             if let (Kind::Join { join, .. }, false) = (&step.kind, broadcasting) {
                 let inputs = [0, 1].map(|side| join::Input {
                     hint: join.hints[side],
-                    ..estimate::join_input(steps, step.inputs[side], progress, conf)
+                    ..estimate::join_input(step.inputs[side], sizes[step.inputs[side]], progress, conf)
                 });
                 plan.0[index].join = Some(join::select(join.how, !join.on.is_empty(), inputs, conf));
             }

@@ -163,6 +163,11 @@ fn hidden(shuffle: &Shuffle, cutoff: u64, conf: &Conf) -> Option<SkewVerdict> {
 }
 
 fn cut(shuffle: &Shuffle, cutoff: u64, target: u64, small_factor: f64, conf: &Conf) -> (Pieces, SkewVerdict) {
+    // AQE plans again after every stage, but a finished shuffle's sizes and its one reader stay.
+    shuffle.cut.get_or_init(|| cut_anew(shuffle, cutoff, target, small_factor, conf)).clone()
+}
+
+fn cut_anew(shuffle: &Shuffle, cutoff: u64, target: u64, small_factor: f64, conf: &Conf) -> (Pieces, SkewVerdict) {
     let (mut pieces, mut count, mut largest) = (Pieces::new(), 0, (0, 0));
     for (partition, &size) in shuffle.reported(conf).iter().enumerate().filter(|&(_, &size)| size > cutoff) {
         let blocks = shuffle.reported_blocks(partition, conf);

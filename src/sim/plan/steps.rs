@@ -49,6 +49,8 @@ pub struct Step {
     /// The output, with only the columns that later steps read.
     pub relation: Relation,
     pub cost: RowCost,
+    /// For a scan: the bytes of its files, for each byte of the planner's width of a whole row.
+    pub stored_per_width: f64,
 }
 
 /// Inputs come before the steps that read them, and the last step is the root.

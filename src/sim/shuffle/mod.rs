@@ -14,9 +14,9 @@ use matrix::Matrix;
 use status::Statuses;
 pub use write::{Output, write};
 
-use super::plan::Read;
+use super::plan::{Pieces, Read};
 use crate::data::Placer;
-use crate::run::HotKey;
+use crate::run::{HotKey, SkewVerdict};
 use crate::spark::Conf;
 use crate::units::Bytes;
 
@@ -51,6 +51,7 @@ pub struct Shuffle {
     /// It has a hot key from a log, in other partitions than the log showed.
     pub is_guessed: bool,
     pub echoes: Vec<Echo>,
+    pub cut: OnceLock<(Pieces, SkewVerdict)>,
     matrix: Matrix,
     statuses: OnceLock<Statuses>,
 }

@@ -1,10 +1,7 @@
 //! The sizes that a shuffle's map tasks report, as expected values over blocks whose rows vary by chance.
 
-use rand::RngExt;
-
 use super::matrix::Matrix;
-use crate::seed;
-use crate::spark::{Conf, map_status};
+use crate::spark::{Conf, hash, map_status};
 
 /// Rounding up to a power of 1.1 adds this much on average: 0.1 / ln 1.1.
 const MEAN_ROUNDING: f64 = 1.049_206;
@@ -61,13 +58,16 @@ impl Statuses {
             .map(|(own, class)| own.block(matrix, partition, class.mean * matrix.spread[partition]) as u64)
             .collect();
         // A mean between two steps of the scale is of blocks that report the one or the other.
-        let steps: Vec<[u64; 2]> = by_class.iter().map(|&mean| steps_around(mean)).collect();
-        let mut rng = seed::stream(0, "blocks", partition as u64);
-        let report = |&class: &u32| {
-            let (mean, [below, above]) = (by_class[class as usize], steps[class as usize]);
-            if below < mean && rng.random_range(below..above) < mean { above } else { below }
+        let step = |&mean: &u64| {
+            let [below, above] = steps_around(mean);
+            (below, above, ((mean - below) as f64 / (above - below).max(1) as f64 * f64::from(u32::MAX)) as u32)
         };
-        let mut blocks: Vec<u64> = matrix.maps.of.iter().map(report).collect();
+        let steps: Vec<(u64, u64, u32)> = by_class.iter().map(step).collect();
+        let report = |(map, &class): (usize, &u32)| {
+            let (below, above, chance) = steps[class as usize];
+            if chance > 0 && (hash::int(map as i32, partition as i32) as u32) < chance { above } else { below }
+        };
+        let mut blocks: Vec<u64> = matrix.maps.of.iter().enumerate().map(report).collect();
         for each in matrix.located_in(partition) {
             let map = each.map as usize;
             let rows = each.rows + matrix.spread_rows(partition, map);

@@ -145,6 +145,7 @@ pub fn write(output: &Output, spec: &ShuffleSpec, sim: &Simulator, conf: &Conf) 
         hot_key,
         echoes: output.echoes.iter().map(|echo| Echo { order: Order::Scattered, ..echo.clone() }).collect(),
         matrix,
+        cut: OnceLock::new(),
         statuses: OnceLock::new(),
     }
 }
