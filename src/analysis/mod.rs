@@ -2,6 +2,7 @@
 
 mod compare;
 mod comparison;
+pub mod diagnosis;
 mod frequency;
 mod notes;
 mod reason;

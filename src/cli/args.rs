@@ -69,6 +69,8 @@ pub(super) enum Command {
         #[command(flatten)]
         files: FileArgs,
     },
+    /// Read a real run's event log: where the time went, the cause of each slow stage, and the remedies
+    Diagnose(super::diagnose::DiagnoseArgs),
     /// List the built-in scenarios and the strategies
     List {
         #[command(flatten)]

@@ -13,7 +13,7 @@ use super::console::{print, tell};
 use crate::analysis::{self, Comparison, Options};
 use crate::input::{self, Changes};
 use crate::problem::Problem;
-use crate::report::{BASELINE, Catalogue, Entry, Format, Report, folder_name};
+use crate::report::{BASELINE, Catalogue, Entry, Format, Report, SaveError, Saved, folder_name};
 use crate::strategy;
 use crate::units::counted;
 
@@ -21,6 +21,7 @@ pub(super) fn execute(command: Command) -> Result<(), Failure> {
     match command {
         Command::Run { job, print, files } => run(job, print.format, files),
         Command::Explain { job, print, files } => explain(job, print.format, &files),
+        Command::Diagnose(args) => super::diagnose::diagnose(args),
         Command::List { print: args } => print(|out| catalogue().print(args.format, out)),
         Command::New { name, from } => {
             let name = name.as_deref();
@@ -41,12 +42,20 @@ fn run(job: JobArgs, format: Format, files: FileArgs) -> Result<(), Failure> {
     let comparison = compare(job)?;
     let report = Report::new(&comparison);
     print(|out| report.print_ranking(format, out))?;
+    save(files, &comparison.name, |folder, charts, stop| report.save(folder, charts, stop))
+}
+
+pub(super) fn save(
+    files: FileArgs,
+    name: &str,
+    write: impl FnOnce(&Path, bool, &AtomicBool) -> Result<Saved, SaveError>,
+) -> Result<(), Failure> {
     if files.no_files {
         return Ok(());
     }
-    let folder = files.out.unwrap_or_else(|| Path::new("output").join(folder_name(&comparison.name)));
+    let folder = files.out.unwrap_or_else(|| Path::new("output").join(folder_name(name)));
     let interrupted = catch_interrupts();
-    let saved = report.save(&folder, !files.no_charts, &interrupted);
+    let saved = write(&folder, !files.no_charts, &interrupted);
     if interrupted.load(Ordering::Relaxed) {
         return Err(Failure::Interrupted);
     }

@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod console;
+mod diagnose;
 
 use std::io;
 use std::process::ExitCode;
@@ -22,6 +23,8 @@ enum Failure {
     Print(io::Error),
     #[error("error: interrupted")]
     Interrupted,
+    #[error("over budget: {}", .0.join("\nover budget: "))]
+    OverBudget(Vec<String>),
 }
 
 /// Runs the process's command line. The status is 0 when done, 2 for bad input or usage, and 1 for anything else.

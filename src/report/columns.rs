@@ -62,7 +62,7 @@ pub(super) fn stage<'a>() -> Vec<Column<StageFigures<'a>>> {
     ]
 }
 
-fn known<T, V: Into<Value>>(whole: &Option<T>, part: impl FnOnce(&T) -> V) -> Value {
+pub(super) fn known<T, V: Into<Value>>(whole: &Option<T>, part: impl FnOnce(&T) -> V) -> Value {
     whole.as_ref().map_or(Value::Unknown, |whole| part(whole).into())
 }
 

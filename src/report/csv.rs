@@ -81,11 +81,11 @@ fn write_rows(
     out.write_all(writer.get_ref())
 }
 
-fn names<T>(columns: &[Column<T>]) -> impl Iterator<Item = &'static str> {
+pub(super) fn names<T>(columns: &[Column<T>]) -> impl Iterator<Item = &'static str> {
     columns.iter().map(|&(name, _)| name)
 }
 
-fn values<T>(columns: &[Column<T>], row: &T) -> impl Iterator<Item = Value> {
+pub(super) fn values<T>(columns: &[Column<T>], row: &T) -> impl Iterator<Item = Value> {
     columns.iter().map(move |(_, value)| value(row))
 }
 

@@ -72,10 +72,10 @@ struct TopKeyJson<'a> {
 }
 
 /// An object whose fields keep the order of their columns.
-struct Fields(Vec<(&'static str, Value)>);
+pub(super) struct Fields(Vec<(&'static str, Value)>);
 
 impl Fields {
-    fn of<T>(columns: Vec<Column<T>>, row: &T) -> Self {
+    pub(super) fn of<T>(columns: Vec<Column<T>>, row: &T) -> Self {
         Self(columns.into_iter().map(|(name, value)| (name, value(row))).collect())
     }
 }

@@ -4,6 +4,7 @@ mod catalogue;
 mod chart;
 mod columns;
 mod csv;
+mod diagnosis;
 mod document;
 mod explanation;
 mod figures;
@@ -18,6 +19,7 @@ use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
 pub use catalogue::{Catalogue, Entry};
+pub use diagnosis::DiagnosisReport;
 pub use figures::{BASELINE, Report};
 use folder::Output;
 pub use folder::{SaveError, Saved};

@@ -3,6 +3,7 @@
 mod axis;
 mod canvas;
 mod contrast;
+pub(super) mod diagnosis;
 mod font;
 mod keys;
 mod occupancy;

@@ -52,7 +52,7 @@ pub(super) fn draw(report: &Report) -> Option<Canvas> {
             );
         }
         if at + 1 == pair.len() {
-            axis.label_x(&mut canvas, plot, "time since the query began");
+            axis.label_x(&mut canvas, plot, "time since the start");
         }
     }
     Some(canvas)

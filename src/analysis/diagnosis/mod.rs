@@ -1,0 +1,174 @@
+//! What happened in a real run: where the time went, and what made each slow stage slow.
+
+mod aqe;
+mod budget;
+mod cause;
+mod failures;
+mod findings;
+mod host;
+mod imbalance;
+mod observed;
+mod overhead;
+mod path;
+mod review;
+mod subject;
+mod usage;
+
+pub use budget::Budget;
+pub use cause::Cause;
+pub use findings::Finding;
+pub use observed::Observed;
+pub use path::{Activity, Segment};
+pub use review::{Contrast, Review};
+use subject::{Context, median, percent};
+use usage::Usage;
+
+use super::Comparison;
+use crate::eventlog::{Application, Settings};
+use crate::units::{Seconds, counted};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Diagnosis {
+    pub name: String,
+    pub observed: Observed,
+    /// The critical path, from the application's start to its end.
+    pub path: Vec<Segment>,
+    /// The share of the slots' time that went to tasks, while any job ran.
+    pub busy_in_jobs: Option<f64>,
+    /// The same over the whole application.
+    pub busy_overall: Option<f64>,
+    /// In the order of the application's stage attempts, which segments and findings index.
+    pub stages: Vec<StageSummary>,
+    /// The costliest first. A healthy run has none.
+    pub findings: Vec<Finding>,
+    /// The strategies, simulated on a job fitted to the log.
+    pub remedies: Option<Comparison>,
+    /// The settings of the longest job.
+    pub settings: Settings,
+    /// What is wrong with the log itself.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct StageSummary {
+    pub id: u32,
+    pub attempt: u32,
+    pub name: String,
+    pub duration: Seconds,
+    pub on_path: Seconds,
+    pub tasks: u32,
+    pub median_task: Seconds,
+    pub longest_task: Seconds,
+    /// The share of all slots that were at work while it ran, on its tasks or others.
+    pub busy: Option<f64>,
+    /// The costliest first.
+    pub causes: Vec<Cause>,
+}
+
+impl Diagnosis {
+    /// Reads the causes from the log alone, and simulates nothing.
+    pub fn new(name: &str, application: &Application) -> Self {
+        let (usage, path) = rayon::join(|| Usage::of(application), || path::trace(application));
+        let mut on_path = vec![Seconds(0.0); application.stages.len()];
+        for segment in &path {
+            if let (Activity::Stage, Some(stage)) = (segment.activity, segment.stage) {
+                on_path[stage] = on_path[stage] + segment.duration();
+            }
+        }
+        let findings = findings::find(&Context::new(application, &usage), &on_path);
+        let summary = |(stage, on_path): (&crate::eventlog::Stage, Seconds)| StageSummary {
+            id: stage.id,
+            attempt: stage.attempt,
+            name: application.stage_name(stage),
+            duration: stage.duration(),
+            on_path,
+            tasks: stage.planned_tasks,
+            median_task: Seconds(median(stage.successes().map(|task| task.duration().0))),
+            longest_task: Seconds(stage.attempts().map(|task| task.duration().0).fold(0.0, f64::max)),
+            busy: usage.busy_share(&[(stage.start, stage.end)]),
+            causes: Vec::new(),
+        };
+        let mut stages: Vec<_> = application.stages.iter().zip(on_path).map(summary).collect();
+        for finding in &findings {
+            finding.stages.iter().for_each(|&stage| stages[stage].causes.push(finding.cause));
+        }
+        let longest_job = application.jobs.iter().max_by(|a, b| (a.end - a.start).0.total_cmp(&(b.end - b.start).0));
+        Self {
+            name: name.to_owned(),
+            observed: Observed::of(application),
+            busy_in_jobs: usage.busy_share(&application.busy_spans()),
+            busy_overall: usage.busy_share(&[(Seconds(0.0), application.duration())]),
+            settings: application
+                .given_settings(longest_job)
+                .map(|(name, value)| (name.clone(), value.clone()))
+                .collect(),
+            notes: notes(application),
+            remedies: None,
+            path,
+            stages,
+            findings,
+        }
+    }
+
+    pub fn time_in(&self, activity: Activity) -> Seconds {
+        self.path.iter().filter(|segment| segment.activity == activity).map(Segment::duration).sum()
+    }
+
+    /// `stage 12`, or `stage 12 and 3 more`.
+    pub fn place(&self, finding: &Finding) -> String {
+        let worst = self.stages[finding.stages[0]].number();
+        match finding.stages.len() - 1 {
+            0 => format!("stage {worst}"),
+            others => format!("stage {worst} and {others} more"),
+        }
+    }
+
+    /// The upshot, in a sentence or two.
+    pub fn verdict(&self) -> String {
+        let Observed { duration, job_time, failed_jobs, unfinished_jobs, jobs, .. } = self.observed;
+        let mut sentences = vec![match self.findings.first() {
+            Some(first) => format!(
+                "The main cause is {}, in {}: about {} of the {job_time} in jobs.",
+                first.cause.label(),
+                self.place(first),
+                first.lost,
+            ),
+            None if self.stages.is_empty() => "No stage has run, so there is nothing to judge.".to_owned(),
+            None if unfinished_jobs > 0 => "There is nothing to fix so far, but the log ends during a job.".to_owned(),
+            None if self.observed.last_job_failed => "No stage is slow.".to_owned(),
+            None => "There is nothing to fix in the stages: none loses much time to any cause.".to_owned(),
+        }];
+        if failed_jobs > 0 {
+            sentences.push(format!(
+                "{failed_jobs} of {} failed or {} cancelled.",
+                counted(jobs, "job"),
+                if failed_jobs == 1 { "was" } else { "were" }
+            ));
+        }
+        let outside = duration - self.time_in(Activity::Stage);
+        if !self.stages.is_empty() && outside.0 > duration.0 / 2.0 {
+            let share = percent(outside.0, duration.0);
+            sentences
+                .push(format!("{share} of the time passes outside the stages, where no change to a shuffle helps."));
+        }
+        sentences.join(" ")
+    }
+}
+
+impl StageSummary {
+    /// Spark's id, with the attempt if it is not the first: `12`, `12.1`.
+    pub fn number(&self) -> String {
+        if self.attempt == 0 { self.id.to_string() } else { format!("{}.{}", self.id, self.attempt) }
+    }
+}
+
+fn notes(application: &Application) -> Vec<String> {
+    let broken = format!("left out {} that could not be read", counted(application.broken_lines, "broken line"));
+    let notes = [
+        (application.broken_lines > 0, broken.as_str()),
+        (application.cut_short, "a part of the log is cut off or damaged, and its remainder is missing"),
+        (application.end.is_none(), "the log has no application end, so its times stop at its last event"),
+        (application.settings.is_none(), "the log has no settings, so Spark's defaults are assumed"),
+    ];
+    notes.into_iter().filter(|&(applies, _)| applies).map(|(_, note)| note.to_owned()).collect()
+}

@@ -1,0 +1,122 @@
+//! Several logs side by side.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Cause, Diagnosis};
+use crate::analysis::{Comparison, Outcome, Status};
+use crate::eventlog::Application;
+use crate::spark::Conf;
+use crate::units::{Seconds, three_digits};
+
+/// Repeats of one job on one cluster differ by about this factor.
+const NOISE: f64 = 1.05;
+
+/// The diagnoses of one or more logs.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Review {
+    pub logs: Vec<Diagnosis>,
+    /// The same runs in the form that simulated ones have. A single run is `as-is`; several go by their logs' names.
+    pub runs: Comparison,
+}
+
+/// What changed from the first of two logs to the second.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Contrast {
+    pub verdict: String,
+    /// Each setting that differs, with its two values. `None` is Spark's default.
+    pub settings: Vec<(String, [Option<String>; 2])>,
+    /// The time on the critical path by stage name, since numbers and plans change. The largest change comes first.
+    pub stages: Vec<(String, [Seconds; 2])>,
+    pub cured: Vec<Cause>,
+    pub new: Vec<Cause>,
+}
+
+impl Review {
+    pub fn new(diagnosis: Diagnosis, application: &Application) -> Self {
+        let Conf { version, executor_memory, .. } = application.conf(None);
+        let runs = Comparison {
+            name: diagnosis.name.clone(),
+            version,
+            executors: diagnosis.observed.executors,
+            executor_cores: application.executors.iter().map(|executor| executor.cores).max().unwrap_or(0),
+            executor_memory,
+            seed: 0,
+            outcomes: vec![outcome("as-is", &diagnosis, application)],
+            winner: Some(0),
+            verdict: diagnosis.verdict(),
+            notes: Vec::new(),
+            keys: Vec::new(),
+        };
+        Self { logs: vec![diagnosis], runs }
+    }
+
+    pub fn add(&mut self, mut diagnosis: Diagnosis, application: &Application) {
+        if self.logs.iter().any(|log| log.name == diagnosis.name) {
+            diagnosis.name = format!("{} ({})", diagnosis.name, self.logs.len() + 1);
+        }
+        let first = &self.logs[0].name;
+        self.runs.name = match self.logs.len() {
+            1 => format!("{first} and {}", diagnosis.name),
+            others => format!("{first} and {others} more"),
+        };
+        self.runs.outcomes[0].strategy = first.clone();
+        self.runs.outcomes.push(outcome(&diagnosis.name, &diagnosis, application));
+        self.runs.winner = Some(self.logs.len());
+        self.logs.push(diagnosis);
+    }
+
+    /// `None` unless there are exactly two logs.
+    pub fn contrast(&self) -> Option<Contrast> {
+        let [a, b] = &self.logs[..] else { return None };
+        let names: BTreeSet<&String> = a.settings.keys().chain(b.settings.keys()).collect();
+        let settings = names.into_iter().map(|name| (name.clone(), [a, b].map(|log| log.settings.get(name).cloned())));
+        let mut stages: BTreeMap<&str, [Seconds; 2]> = BTreeMap::new();
+        for (side, log) in [a, b].into_iter().enumerate() {
+            for stage in log.stages.iter().filter(|stage| stage.on_path.0 > 0.0) {
+                let time = &mut stages.entry(&stage.name).or_default()[side];
+                *time = *time + stage.on_path;
+            }
+        }
+        let mut stages: Vec<_> = stages.into_iter().map(|(name, times)| (name.to_owned(), times)).collect();
+        stages.sort_by(|(_, x), (_, y)| (y[1] - y[0]).0.abs().total_cmp(&(x[1] - x[0]).0.abs()));
+        let [before, after] =
+            [a, b].map(|log| log.findings.iter().map(|finding| finding.cause).collect::<BTreeSet<_>>());
+        Some(Contrast {
+            verdict: verdict(a, b),
+            settings: settings.filter(|(_, [a, b])| a != b).collect(),
+            stages,
+            cured: before.difference(&after).copied().collect(),
+            new: after.difference(&before).copied().collect(),
+        })
+    }
+}
+
+fn outcome(name: &str, diagnosis: &Diagnosis, application: &Application) -> Outcome {
+    Outcome {
+        strategy: name.to_owned(),
+        status: if diagnosis.observed.last_job_failed { Status::Fails } else { Status::Ok },
+        parameters: String::new(),
+        settings: Vec::new(),
+        reason: diagnosis.verdict(),
+        speedup: None,
+        run: Some(application.run()),
+    }
+}
+
+fn verdict(a: &Diagnosis, b: &Diagnosis) -> String {
+    let (before, after) = (a.observed.job_time, b.observed.job_time);
+    let times = format!("{after} in jobs against {before}");
+    let is_partial = |log: &Diagnosis| {
+        log.observed.unfinished_jobs > 0 || log.observed.last_job_failed || log.observed.job_time.0 == 0.0
+    };
+    match [("A", a), ("B", b)].into_iter().find(|(_, log)| is_partial(log)) {
+        Some((side, _)) => format!("B has {times}, but {side} did not finish its work, so the times do not compare."),
+        None if before.0 > NOISE * after.0 => {
+            format!("B is {}× as fast as A: {times}.", three_digits(before.0 / after.0))
+        }
+        None if after.0 > NOISE * before.0 => {
+            format!("B takes {}× as long as A: {times}.", three_digits(after.0 / before.0))
+        }
+        None => format!("B and A are level, within the 5% by which repeats differ: {times}."),
+    }
+}

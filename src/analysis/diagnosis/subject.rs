@@ -1,0 +1,203 @@
+//! One stage under examination, with the figures that every check needs.
+
+use std::sync::LazyLock;
+
+use super::cause::Cause;
+use super::path::first_launch;
+use super::usage::Usage;
+use crate::eventlog::{Application, Column, Operator, Stage, Task, metric};
+use crate::spark::Conf;
+use crate::units::{Bytes, Rows, Seconds, three_digits};
+
+/// What is worked out once for all stages.
+pub(super) struct Context<'a> {
+    pub application: &'a Application,
+    pub usage: &'a Usage,
+    /// When each executor finished its first task. Tasks that start earlier also load classes and compile code.
+    warm_from: Vec<f64>,
+    /// With dynamic allocation, a stage could have had as many slots as any other.
+    slots_on_demand: f64,
+}
+
+pub(super) struct Subject<'a> {
+    pub context: &'a Context<'a>,
+    pub stage: &'a Stage,
+    pub plan: &'a [Operator],
+    /// The successful tasks that had data, or all of them if none had any, longest first, as indexes.
+    pub loaded: Vec<usize>,
+    /// Seconds from the first task's launch to the stage's end.
+    pub span: f64,
+    pub slots: f64,
+    /// Seconds of all attempts together.
+    pub work: f64,
+    /// The seconds that the stage would be shorter if no slot had been idle, other stages' tasks included.
+    pub slack: f64,
+    /// When the first of its tasks ended.
+    first_end: f64,
+}
+
+/// What one check found in one stage.
+pub(super) struct Symptom {
+    pub cause: Cause,
+    /// Roughly how many seconds shorter the stage would be without it.
+    pub lost: f64,
+    pub evidence: String,
+    pub advice: String,
+    /// Whether it is reported however little time it cost.
+    pub grave: bool,
+    /// The task that shows it best, as an index.
+    pub task: Option<usize>,
+    /// The operator at fault, if it is not the one that takes the stage's input.
+    pub operator: Option<usize>,
+}
+
+/// Tasks are compared within their wave, because a first wave is slow even in a healthy run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wave {
+    ColdExecutor,
+    First,
+    Later,
+}
+
+impl Symptom {
+    pub fn new(cause: Cause, lost: f64, evidence: String, advice: impl Into<String>) -> Self {
+        Self { cause, lost, evidence, advice: advice.into(), grave: false, task: None, operator: None }
+    }
+}
+
+impl<'a> Context<'a> {
+    pub fn new(application: &'a Application, usage: &'a Usage) -> Self {
+        let mut warm_from = vec![f64::INFINITY; application.executors.len()];
+        for task in application.tasks() {
+            let first = &mut warm_from[task.executor as usize];
+            *first = first.min(task.start.0.midpoint(task.end.0));
+        }
+        let is_dynamic = application.is_on("spark.dynamicAllocation.enabled");
+        let slots_on_demand = if is_dynamic { application.peak_size().1.into() } else { 0.0 };
+        Self { application, usage, warm_from, slots_on_demand }
+    }
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(context: &'a Context<'a>, stage: &'a Stage) -> Self {
+        let tasks = &stage.tasks;
+        let mut loaded: Vec<usize> = (0..tasks.len()).filter(|&at| tasks[at].succeeded()).collect();
+        let has_data = |&at: &usize| rows_in(&tasks[at]).0 > 0 || bytes_in(&tasks[at]).0 > 0;
+        if loaded.iter().any(has_data) {
+            loaded.retain(has_data);
+        }
+        loaded.sort_by(|&a, &b| tasks[b].duration().0.total_cmp(&tasks[a].duration().0));
+        let (start, Usage { slots, busy }) = (first_launch(stage), context.usage);
+        let (span, slots) = ((stage.end - start).0, slots.peak(start, stage.end).max(context.slots_on_demand).max(1.0));
+        Self {
+            context,
+            stage,
+            plan: context.application.plan_of(stage),
+            span,
+            slots,
+            work: stage.attempts().map(|task| task.duration().0).sum(),
+            slack: (span - busy.area(start, stage.end) / slots).max(0.0),
+            first_end: loaded
+                .iter()
+                .map(|&at| tasks[at].start.0.midpoint(tasks[at].end.0))
+                .fold(f64::INFINITY, f64::min),
+            loaded,
+        }
+    }
+
+    pub fn conf(&self) -> Conf {
+        let application = self.context.application;
+        application.conf(self.stage.job.map(|job| &application.jobs[job]))
+    }
+
+    pub fn task(&self, at: usize) -> &'a Task {
+        &self.stage.tasks[at]
+    }
+
+    pub fn wave(&self, task: &Task) -> Wave {
+        match task.start.0 {
+            start if start < self.context.warm_from[task.executor as usize] => Wave::ColdExecutor,
+            start if start < self.first_end => Wave::First,
+            _ => Wave::Later,
+        }
+    }
+
+    /// The seconds that the stage would be shorter if its tasks took `seconds` less in all.
+    pub fn share_of_span(&self, seconds: f64) -> f64 {
+        if self.work > 0.0 { self.span * (seconds / self.work).min(1.0) } else { 0.0 }
+    }
+
+    pub fn reads_shuffle(&self) -> bool {
+        !self.stage.parents.is_empty() || self.stage.tasks.iter().any(|task| task.read_bytes().0 > 0)
+    }
+
+    /// An operator's metric for each task. It is all zeros if the log does not have it.
+    pub fn column(&self, operator: usize, name: &str) -> &'a Column {
+        static ABSENT: LazyLock<Column> = LazyLock::new(Column::default);
+        self.plan[operator].metric(name).and_then(|id| self.stage.metrics.get(&id)).unwrap_or(&ABSENT)
+    }
+
+    /// The operators of this stage that an operator's rows pass through, nearest first, without wrappers.
+    pub fn above(&self, operator: usize) -> impl Iterator<Item = usize> {
+        let consumer =
+            |input: &usize| self.stage.operators.iter().copied().find(|&at| self.plan[at].inputs.contains(input));
+        std::iter::successors(consumer(&operator), consumer).filter(|&at| !self.plan[at].is_wrapper())
+    }
+
+    /// The exchange that a task got most of its rows from.
+    pub fn main_read(&self, task: Option<usize>) -> Option<usize> {
+        let rows = |&read: &usize| task.map(|task| self.column(read, metric::RECORDS_READ).get(task));
+        self.stage.reads.iter().copied().rev().max_by_key(rows)
+    }
+
+    /// The operator that needs the rows of that exchange together, or else the one that makes the stage's rows.
+    pub fn main_operator(&self, task: Option<usize>) -> Option<usize> {
+        let Some(read) = self.main_read(task) else {
+            return self.stage.operators.iter().copied().rfind(|&at| !self.plan[at].is_wrapper());
+        };
+        let keyed = self.above(read).find(|&at| self.plan[at].is_join() || groups(&self.plan[at]));
+        keyed.or_else(|| self.above(read).find(|&at| self.plan[at].name == "Sort")).or(Some(read))
+    }
+}
+
+/// Whether it works on all the rows of a key together.
+pub(super) fn groups(operator: &Operator) -> bool {
+    ["Aggregate", "Window", "Group"].iter().any(|word| operator.name.contains(word))
+}
+
+pub(super) fn rows_in(task: &Task) -> Rows {
+    task.read_rows + task.input_rows
+}
+
+pub(super) fn bytes_in(task: &Task) -> Bytes {
+    task.read_bytes() + task.input_bytes
+}
+
+/// The lower median, or zero.
+pub(super) fn median(amounts: impl Iterator<Item = f64>) -> f64 {
+    let mut amounts: Vec<f64> = amounts.collect();
+    let Some(last) = amounts.len().checked_sub(1) else { return 0.0 };
+    *amounts.select_nth_unstable_by(last / 2, f64::total_cmp).1
+}
+
+/// `12 MiB and 800k rows`, or as much of that as the log has.
+pub(super) fn data(bytes: Bytes, rows: Rows) -> String {
+    match (bytes.0, rows.0) {
+        (0, 0) => "no recorded input".to_owned(),
+        (0, _) => format!("{rows} rows"),
+        (_, 0) => bytes.to_string(),
+        _ => format!("{bytes} and {rows} rows"),
+    }
+}
+
+pub(super) fn percent(part: f64, whole: f64) -> String {
+    format!("{:.0}%", 100.0 * part / whole.max(f64::MIN_POSITIVE))
+}
+
+pub(super) fn fold(ratio: f64) -> String {
+    format!("{}×", three_digits(ratio))
+}
+
+pub(super) fn time(seconds: f64) -> Seconds {
+    Seconds(seconds.max(0.0))
+}
