@@ -48,6 +48,11 @@ pub fn read_from(mut input: impl Read) -> Result<Application, Problem> {
     assemble(|unpacker, sink| unpacker.stream(&mut input, sink))
 }
 
+/// Hands the text of each part of a file's or a directory's log to `take`, in order, whatever it is packed in.
+pub fn unpack(path: &Path, mut take: impl FnMut(&mut dyn Read)) -> Result<(), Problem> {
+    Unpacker::default().path(path, &mut take).map_err(explain)
+}
+
 /// What to call the log at `source` in a report: its application's id or its own name, without any host or folder.
 pub fn name(source: &str) -> String {
     const EXTENSIONS: [&str; 10] = ["inprogress", "zstd", "zst", "lz4", "lzf", "snappy", "gz", "zip", "json", "txt"];

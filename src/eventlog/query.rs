@@ -109,6 +109,11 @@ impl Operator {
 }
 
 impl Query {
+    /// How many skewed partitions one of AQE's readers split.
+    pub fn split_partitions(&self, reader: &Operator) -> u64 {
+        self.driver_metric(reader, "number of skewed partitions").unwrap_or(0)
+    }
+
     pub fn driver_metric(&self, operator: &Operator, name: &str) -> Option<u64> {
         self.driver_metrics.get(&operator.metric(name)?).copied()
     }

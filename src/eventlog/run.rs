@@ -1,16 +1,26 @@
 //! Shows an application as a `Run`, so that it goes through the same renderers as a simulated one.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 
 use super::application::{Application, Executor, Stage, Task};
 use super::query::Operator;
-use crate::run::{self, Run, Times};
+use crate::run::{self, Decision, Run, SkewVerdict, Times, Verdict};
 use crate::units::Seconds;
 
-/// Operators that nearly every stage has, and that so say nothing about one.
-const ORDINARY: [&str; 7] =
-    ["Project", "Filter", "ColumnarToRow", "RowToColumnar", "Sort", "mapPartitionsInternal", "WholeStageCodegen"];
+/// Operators that so many stages have that they say nothing about one.
+const ORDINARY: [&str; 9] = [
+    "Project",
+    "Filter",
+    "ColumnarToRow",
+    "RowToColumnar",
+    "Sort",
+    "SerializeFromObject",
+    "DeserializeToObject",
+    "mapPartitionsInternal",
+    "WholeStageCodegen",
+];
+const WRITES: [&str; 5] = ["Write", "Overwrite", "AppendData", "Execute Insert", "Execute Create"];
 const NAME_PARTS: usize = 3;
 
 impl Application {
@@ -29,10 +39,12 @@ impl Application {
         }
         let mut telling: Vec<&str> = Vec::new();
         for &name in all.iter().filter(|name| !ORDINARY.contains(name) && !name.ends_with("Exchange")) {
+            let name = if WRITES.iter().any(|start| name.starts_with(start)) { "write" } else { name };
             telling.extend((!telling.contains(&name)).then_some(name));
         }
-        if telling.len() > NAME_PARTS {
-            telling.splice(NAME_PARTS - 1..telling.len() - 1, ["…"]);
+        while telling.len() > NAME_PARTS {
+            let is_keyed = |name: &str| ["Join", "Window", "Aggregate"].iter().any(|word| name.contains(word));
+            telling.remove(1 + telling[1..].iter().position(|name| !is_keyed(name)).unwrap_or(0));
         }
         if telling.is_empty() { all.first().copied().unwrap_or("stage").to_owned() } else { telling.join(", ") }
     }
@@ -65,7 +77,22 @@ impl Application {
         let job = self.job_time();
         let times = Times { wall: self.duration(), job, low: job, high: job };
         let result_rows = self.tasks().filter(|task| task.succeeded()).map(|task| task.output_rows).sum();
-        Run { times, stages, executors, slots, result_rows, ..Run::default() }
+        Run { times, stages, executors, slots, result_rows, decisions: self.splits(), ..Run::default() }
+    }
+
+    fn splits(&self) -> Vec<Decision> {
+        let mut splits = Vec::new();
+        for query in &self.queries {
+            // A reused exchange repeats its subtree, readers included.
+            let readers = query.final_plan.iter().filter(|operator| operator.is_adaptive_read());
+            let readers: BTreeMap<_, _> = readers.map(|reader| (&reader.metrics, reader)).collect();
+            let counts = readers.values().map(|reader| query.split_partitions(reader) as usize);
+            splits.extend(counts.filter(|&count| count > 0).map(|partitions| Decision {
+                subject: format!("SQL query {}", query.id),
+                verdict: Verdict::SkewJoin { side: None, outcome: SkewVerdict::Logged { partitions } },
+            }));
+        }
+        splits
     }
 
     fn run_stage(&self, stage: &Stage) -> run::Stage {

@@ -6,6 +6,7 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 
+use encoding_rs_io::DecodeReaderBytes;
 use flate2::read::MultiGzDecoder;
 use memchr::memmem;
 use zip::ZipArchive;
@@ -116,6 +117,8 @@ impl Unpacker {
         let depth = depth + 1;
         match &head[..] {
             [0x28, 0xb5, 0x2f, 0xfd, ..] => self.expand(zstd::Decoder::with_buffer(whole)?, depth, sink),
+            // PowerShell's `>` writes UTF-16.
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => self.expand(DecodeReaderBytes::new(whole), depth, sink),
             [0x1f, 0x8b, ..] => self.expand(MultiGzDecoder::new(whole), depth, sink),
             h if h.starts_with(framing::LZ4_MAGIC) => self.expand(Blocks::new(whole, framing::lz4_block), depth, sink),
             h if h.starts_with(framing::LZF_MAGIC) => self.expand(Blocks::new(whole, framing::lzf_block), depth, sink),

@@ -75,6 +75,10 @@ pub enum SkewVerdict {
         cutoff: Bytes,
         target: Bytes,
     },
+    /// As an event log records a split: without the sizes.
+    Logged {
+        partitions: usize,
+    },
     Off {
         setting: &'static str,
     },
@@ -136,7 +140,7 @@ impl Verdict {
 
     pub fn skewed_partitions(&self) -> usize {
         match self.skew() {
-            Some(SkewVerdict::Split { partitions, .. }) => *partitions,
+            Some(SkewVerdict::Split { partitions, .. } | SkewVerdict::Logged { partitions }) => *partitions,
             _ => 0,
         }
     }
@@ -198,7 +202,7 @@ impl fmt::Display for Verdict {
 
 impl fmt::Display for SkewVerdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !matches!(self, Self::Split { .. }) {
+        if !matches!(self, Self::Split { .. } | Self::Logged { .. }) {
             write!(f, "not split: ")?;
         }
         match self {
@@ -207,6 +211,7 @@ impl fmt::Display for SkewVerdict {
                 "split: {} over {cutoff} (the largest is {largest}) cut into {pieces} pieces, aiming at {target} each",
                 counted(*partitions, "partition")
             ),
+            Self::Logged { partitions } => write!(f, "split: {}", counted(*partitions, "partition")),
             Self::Off { setting } => write!(f, "{setting} is false"),
             Self::UnderThreshold { largest, threshold } => write!(f, "{largest} is under the {threshold} threshold"),
             Self::UnderFactor { largest, median, factor } => {

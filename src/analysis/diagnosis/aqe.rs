@@ -141,7 +141,7 @@ fn split_partitions(subject: &Subject, read: usize) -> u64 {
     let plan = subject.plan;
     let reader = (0..read).rev().take_while(|&at| plan[at].is_wrapper()).find(|&at| plan[at].is_adaptive_read());
     let query = subject.context.application.query_of(subject.stage);
-    reader.and_then(|reader| query?.driver_metric(&plan[reader], "number of skewed partitions")).unwrap_or(0)
+    reader.zip(query).map_or(0, |(reader, query)| query.split_partitions(&plan[reader]))
 }
 
 /// One side's shuffle, as far as the tasks that read it show it.

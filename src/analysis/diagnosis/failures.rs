@@ -22,7 +22,10 @@ pub(super) fn failures(subject: &Subject) -> Option<Symptom> {
     if !failed.is_empty() {
         let mut errors: Vec<_> = stage.task_errors.iter().collect();
         errors.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-        let errors: Vec<_> = errors.iter().take(3).map(|(error, count)| format!("{count} with {error}")).collect();
+        let shown = |&(error, count): &(&String, &u32)| {
+            if errors.len() == 1 { error.clone() } else { format!("{count} {error}") }
+        };
+        let errors: Vec<_> = errors.iter().take(3).map(shown).collect();
         evidence.push(format!(
             "{} failed ({}), wasting {}.",
             counted(failed.len(), "attempt"),

@@ -70,12 +70,16 @@ pub(super) fn find(context: &Context, on_path: &[Seconds]) -> Vec<Finding> {
 }
 
 fn symptoms(subject: &Subject) -> Vec<Symptom> {
-    let counts = |symptom: &Symptom| symptom.grave || symptom.lost >= (OF_STAGE.0 * subject.span).max(OF_STAGE.1);
+    let counts = |symptom: &Symptom| {
+        // Tiny tasks make short stages, which matter by their number.
+        let floor = if symptom.cause == Cause::TinyTasks { 0.0 } else { OF_STAGE.1 };
+        symptom.grave || symptom.lost >= (OF_STAGE.0 * subject.span).max(floor)
+    };
     let slow_host = host::slow_host(subject).filter(counts);
     let straggler = imbalance::straggler(subject, slow_host.is_some()).filter(counts);
     // Skew leaves slots idle too, and is then the more telling of the two.
     let is_skewed = straggler.as_ref().is_some_and(|symptom| symptom.cause.is_skew());
-    let few_partitions = imbalance::few_partitions(subject).filter(|_| !is_skewed);
+    let few_partitions = imbalance::few_partitions(subject, straggler.is_some()).filter(|_| !is_skewed);
     let all = [
         imbalance::stuck(subject),
         straggler,

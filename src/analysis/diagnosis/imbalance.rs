@@ -9,6 +9,8 @@ use crate::units::{Bytes, Rows, counted};
 const STANDS_OUT: f64 = 2.0;
 /// With no more data than its peers, it must stand out further, since times vary for many small reasons.
 const STANDS_OUT_UNEXPLAINED: f64 = 3.0;
+/// Seconds that any task may lose for no reason worth chasing.
+const HICCUP: f64 = 2.0;
 /// A join multiplies rows when it emits this many for each that the task reads.
 const FAN_OUT: f64 = 10.0;
 /// When every task does so, it may be meant, so the bar is higher.
@@ -90,17 +92,24 @@ pub(super) fn straggler(subject: &Subject, slow_host: bool) -> Option<Symptom> {
         peers.iter().copied().filter(|&peer| subject.wave(subject.task(peer)) == subject.wave(task)).collect();
     let usual_in_wave = Contrast { peers: &in_wave, ..contrast }.of(|task| task.duration().0).1.max(usual);
     let excess = longest - warm_up(subject, task);
-    if slow_host || excess < STANDS_OUT_UNEXPLAINED * usual_in_wave {
+    if slow_host || excess < (STANDS_OUT_UNEXPLAINED * usual_in_wave).max(usual_in_wave + HICCUP) {
         return None;
     }
-    let on_cpu = (task.cpu.0 > 0.0)
-        .then(|| format!(" It is on a JVM processor for {} of its time.", percent(task.cpu.0, longest)));
+    let clue = if task.deserialize.0 >= longest / 2.0 {
+        format!(" It spends {} receiving its code and broadcasts.", task.deserialize)
+    } else if task.run.0 < longest / 2.0 {
+        format!(" It runs for only {}; the rest goes to sending it out and its result back.", task.run)
+    } else if task.cpu.0 > 0.0 {
+        format!(" Its JVM thread computes for {} of that time.", percent(task.cpu.0, longest))
+    } else {
+        String::new()
+    };
     let advice = if subject.context.application.is_on("spark.speculation") || subject.context.application.local {
         "Look for costly rows, or a slow call to storage or a service, in this task."
     } else {
         "If the same task is slow in every run, look for costly rows in it. If not, set spark.speculation=true."
     };
-    found(Cause::Straggler, on_cpu.unwrap_or_default(), advice)
+    found(Cause::Straggler, clue, advice)
 }
 
 const EXPLOSION_ADVICE: &str = "Some keys repeat on both sides. Check that the join condition is complete, and remove \
@@ -199,9 +208,9 @@ pub(super) fn stuck(subject: &Subject) -> Option<Symptom> {
 }
 
 /// Data for at most half of the slots.
-pub(super) fn few_partitions(subject: &Subject) -> Option<Symptom> {
+pub(super) fn few_partitions(subject: &Subject, has_straggler: bool) -> Option<Symptom> {
     let (stage, loaded) = (subject.stage, subject.loaded.len());
-    let task = subject.task(*subject.loaded.first()?);
+    let task = subject.task(*subject.loaded.get(if has_straggler { loaded / 2 } else { 0 })?);
     let is_divisible =
         rows_in(task).0 >= 1000 || bytes_in(task) >= Bytes::mib(1) && rows_in(task).0 != 1 || task.duration().0 >= 30.0;
     if 2.0 * loaded as f64 > subject.slots || !is_divisible || stage.attempt > 0 || stage.ending != Ending::Succeeded {
@@ -219,13 +228,17 @@ pub(super) fn few_partitions(subject: &Subject) -> Option<Symptom> {
         )
     } else if stage.scopes.iter().any(|scope| scope.eq_ignore_ascii_case("coalesce")) {
         ("coalesce() narrows the whole stage", "Use repartition(), so that the work before it keeps its tasks.")
+    } else if !subject.reads_shuffle() && bytes_in(task).0 == 0 {
+        ("its source has no more partitions", "Give the source more partitions, or repartition before the costly work.")
     } else if !subject.reads_shuffle() {
         (
             "the input has no more splits",
-            "Lower spark.sql.files.maxPartitionBytes, or repartition after reading. A gzip file cannot be split, and a JDBC read needs a partitionColumn.",
+            "Lower spark.sql.files.maxPartitionBytes, or repartition after reading. Neither a gzip file nor a Parquet row group can be split.",
         )
     } else if 2 * loaded <= planned {
         ("the other partitions are empty, so there are few keys", MORE_KEYS)
+    } else if exchange.is_some_and(|exchange| exchange.text.contains("REPARTITION_BY_NUM")) {
+        ("the job asks for this many", "Raise the count given to repartition().")
     } else if coalesced && task.read_bytes().0 <= 2 * conf.min_partition_size.0 {
         (
             "AQE merged the partitions, because they are small",
@@ -245,9 +258,9 @@ pub(super) fn few_partitions(subject: &Subject) -> Option<Symptom> {
         )
     };
     let evidence = format!(
-        "{} for {} slots: {why}. The longest takes {} for {}.",
+        "{} for {} slots: {why}. One takes {} for {}.",
         if loaded < planned {
-            format!("Only {loaded} of {planned} tasks have data")
+            format!("Data reaches only {loaded} of {planned} tasks,")
         } else {
             format!("Only {}", counted(loaded, "task"))
         },

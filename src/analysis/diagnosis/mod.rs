@@ -24,7 +24,7 @@ use subject::{Context, median, percent};
 use usage::Usage;
 
 use super::Comparison;
-use crate::eventlog::{Application, Settings};
+use crate::eventlog::{Application, Settings, Stage};
 use crate::units::{Seconds, counted};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -68,7 +68,8 @@ pub struct StageSummary {
 impl Diagnosis {
     /// Reads the causes from the log alone, and simulates nothing.
     pub fn new(name: &str, application: &Application) -> Self {
-        let (usage, path) = rayon::join(|| Usage::of(application), || path::trace(application));
+        let usage = Usage::of(application);
+        let path = path::trace(application, &usage);
         let mut on_path = vec![Seconds(0.0); application.stages.len()];
         for segment in &path {
             if let (Activity::Stage, Some(stage)) = (segment.activity, segment.stage) {
@@ -76,7 +77,7 @@ impl Diagnosis {
             }
         }
         let findings = findings::find(&Context::new(application, &usage), &on_path);
-        let summary = |(stage, on_path): (&crate::eventlog::Stage, Seconds)| StageSummary {
+        let summary = |(stage, on_path): (&Stage, Seconds)| StageSummary {
             id: stage.id,
             attempt: stage.attempt,
             name: application.stage_name(stage),

@@ -2,7 +2,7 @@
 
 use super::cause::Cause;
 use super::subject::{Subject, Symptom, bytes_in, data, median, percent, rows_in, time};
-use crate::eventlog::Task;
+use crate::eventlog::{Stage, Task};
 use crate::units::{Bytes, Rows, Seconds};
 
 pub(super) const GC_ADVICE: &str = "Give each task more heap with spark.executor.memory or fewer cores, cache less, \
@@ -10,12 +10,14 @@ pub(super) const GC_ADVICE: &str = "Give each task more heap with spark.executor
 pub(super) const FETCH_ADVICE: &str = "Shuffle less by filtering, pruning columns or broadcasting, and check the \
                                        network and the disks that serve the shuffle.";
 
-/// A log does not time spills. This prices a byte of memory that is compressed, written, read back and merged.
-const SPILL_SECONDS_PER_BYTE: f64 = 5e-9;
+/// A log does not time spills. This prices a byte of memory that is compressed, expanded again and merged.
+const SPILL_SECONDS_PER_BYTE: f64 = 3e-9;
+/// The bytes a second that one task gets of a shared cloud disk.
+const SLOW_DISK: f64 = 50e6;
 /// A generous price for real work, so that only tasks with next to none count as tiny.
 const WORK_SECONDS: (f64, f64) = (1e-6, 2e-8);
 /// The most of a task's run time that opening its input and output can account for.
-const SET_UP_SECONDS: f64 = 0.05;
+const SET_UP_SECONDS: f64 = 0.025;
 const TINY_WAVES: f64 = 10.0;
 const TINY_COUNT: usize = 200;
 
@@ -44,8 +46,7 @@ pub(super) fn fetch_wait(subject: &Subject) -> Symptom {
 
 pub(super) fn spill(subject: &Subject) -> Option<Symptom> {
     let spilling = subject.stage.attempts().filter(|task| task.disk_spill.0 > 0).count();
-    let seconds =
-        |task: &Task| (task.memory_spill.max(task.disk_spill).get() * SPILL_SECONDS_PER_BYTE).min(task.run.0 / 2.0);
+
     let attempts = subject.stage.attempts().count();
     let advice = match (4 * spilling <= attempts, subject.reads_shuffle()) {
         (true, _) => "Only the largest tasks spill. Even them out, or raise spark.executor.memory.",
@@ -57,8 +58,15 @@ pub(super) fn spill(subject: &Subject) -> Option<Symptom> {
     (spilling > 0).then(|| {
         let (memory, disk) = (total(subject, |task| task.memory_spill), total(subject, |task| task.disk_spill));
         let evidence = format!("{spilling} of {attempts} tasks spill {memory} from memory, which is {disk} on disk.");
-        Symptom::new(Cause::Spill, subject.share_of_span(total(subject, seconds)), evidence, advice)
+        Symptom::new(Cause::Spill, subject.share_of_span(total(subject, spill_seconds)), evidence, advice)
     })
+}
+
+/// The processor's part, and as much of the task's unexplained waiting as writing and reading the spill could take.
+fn spill_seconds(task: &Task) -> f64 {
+    let waiting = (task.run - task.cpu - task.gc - task.fetch_wait - task.write_time).0.max(0.0);
+    let on_disk = waiting.min(2.0 * task.disk_spill.get() / SLOW_DISK);
+    (task.memory_spill.get() * SPILL_SECONDS_PER_BYTE + on_disk).min(task.run.0 / 2.0)
 }
 
 pub(super) fn tiny_tasks(subject: &Subject) -> Option<Symptom> {
@@ -82,9 +90,18 @@ pub(super) fn tiny_tasks(subject: &Subject) -> Option<Symptom> {
     let evidence =
         format!("{count} tasks on {} slots; the median takes {} for {input}.", subject.slots, time(duration));
     let advice = match (subject.reads_shuffle(), subject.plan.is_empty()) {
+        _ if lists_files(subject.stage) => {
+            "Spark is listing a table's folders, one to a task. Read it through a catalog, or lower spark.sql.sources.parallelPartitionDiscovery.parallelism."
+        }
         (true, false) => "Lower spark.sql.shuffle.partitions, or the count given to repartition().",
         (false, false) => "Compact the input into larger files, or raise spark.sql.files.maxPartitionBytes.",
         (_, true) => "Use fewer partitions, with coalesce() or a lower spark.default.parallelism.",
     };
     Some(Symptom::new(Cause::TinyTasks, subject.share_of_span(tasks().map(overhead).sum()), evidence, advice))
+}
+
+/// Whether it is the job that a reader starts to find a table's files.
+fn lists_files(stage: &Stage) -> bool {
+    const READERS: [&str; 7] = ["load", "parquet", "orc", "csv", "json", "text", "table"];
+    stage.scopes.first().is_some_and(|scope| scope == "parallelize") && READERS.contains(&stage.action.as_str())
 }

@@ -4,20 +4,23 @@
 //! does not record that a job needs a broadcast or an earlier result. A stage that then queued for slots waited for
 //! the stage that held them.
 
+use super::usage::Usage;
 use crate::eventlog::{Application, Stage};
 use crate::units::Seconds;
 
 /// A stage whose first task starts later than this after its submission had to wait for a slot.
 const LAUNCH: f64 = 0.2;
+/// How far back to look for the stage that held the slots.
+const MOST_AT_ONCE: usize = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Activity {
     /// Before the first stage.
     StartUp,
     Stage,
-    /// The driver plans, lists files, builds a broadcast or runs the user's code.
+    /// The driver plans, lists files, builds a broadcast, holds out for a local slot or runs the user's code.
     Driver,
-    /// A stage is ready, and nothing runs.
+    /// A stage is ready, and there is no executor to run it.
     NoExecutor,
     /// After the last stage.
     ShutDown,
@@ -57,7 +60,7 @@ pub(super) fn first_launch(stage: &Stage) -> Seconds {
 }
 
 /// Segments in order, which cover the application's time with no gap or overlap.
-pub(super) fn trace(application: &Application) -> Vec<Segment> {
+pub(super) fn trace(application: &Application, usage: &Usage) -> Vec<Segment> {
     let (stages, end) = (&application.stages, application.duration());
     let launches: Vec<f64> = stages.iter().map(|stage| first_launch(stage).0).collect();
     let sorted = |time: &dyn Fn(usize) -> f64| {
@@ -72,7 +75,7 @@ pub(super) fn trace(application: &Application) -> Vec<Segment> {
     };
     let holding_slots = |from: f64, to: f64| {
         let launched = &by_launch[..by_launch.partition_point(|&at| launches[at] < to)];
-        launched.iter().rev().copied().find(|&at| stages[at].end.0 > from.max(to - LAUNCH))
+        launched.iter().rev().take(MOST_AT_ONCE).copied().find(|&at| stages[at].end.0 > from.max(to - LAUNCH))
     };
 
     let mut path = Backwards { segments: Vec::new(), cursor: end.0 };
@@ -84,7 +87,8 @@ pub(super) fn trace(application: &Application) -> Vec<Segment> {
         let queued = launch - stage.start.0 > LAUNCH;
         path.extend(Activity::Stage, Some(at), if queued { launch } else { stage.start.0 });
         next = queued.then(|| holding_slots(stage.start.0, launch)).flatten().or_else(|| {
-            path.extend(Activity::NoExecutor, Some(at), stage.start.0);
+            let has_slots = usage.slots.peak(stage.start, stage.start) > 0.0;
+            path.extend(if has_slots { Activity::Driver } else { Activity::NoExecutor }, Some(at), stage.start.0);
             ended_by(path.cursor)
         });
         after = Some(at);
@@ -102,7 +106,9 @@ struct Backwards {
 impl Backwards {
     fn extend(&mut self, activity: Activity, stage: Option<usize>, back_to: f64) {
         if back_to < self.cursor {
-            self.segments.push(Segment { activity, stage, start: Seconds(back_to), end: Seconds(self.cursor) });
+            let continued = self.segments.pop_if(|last| (last.activity, last.stage) == (activity, stage));
+            let end = continued.map_or(Seconds(self.cursor), |last| last.end);
+            self.segments.push(Segment { activity, stage, start: Seconds(back_to), end });
             self.cursor = back_to;
         }
     }

@@ -82,9 +82,10 @@ impl<'a> Subject<'a> {
     pub fn new(context: &'a Context<'a>, stage: &'a Stage) -> Self {
         let tasks = &stage.tasks;
         let mut loaded: Vec<usize> = (0..tasks.len()).filter(|&at| tasks[at].succeeded()).collect();
-        let has_data = |&at: &usize| rows_in(&tasks[at]).0 > 0 || bytes_in(&tasks[at]).0 > 0;
-        if loaded.iter().any(has_data) {
-            loaded.retain(has_data);
+        // A scan task with no rows still reads a file's footer, so rows count first.
+        let sizes: [fn(&Task) -> u64; 2] = [|task| rows_in(task).0, |task| bytes_in(task).0];
+        if let Some(size) = sizes.iter().find(|size| loaded.iter().any(|&at| size(&tasks[at]) > 0)) {
+            loaded.retain(|&at| size(&tasks[at]) > 0);
         }
         loaded.sort_by(|&a, &b| tasks[b].duration().0.total_cmp(&tasks[a].duration().0));
         let (start, Usage { slots, busy }) = (first_launch(stage), context.usage);
@@ -182,11 +183,12 @@ pub(super) fn median(amounts: impl Iterator<Item = f64>) -> f64 {
 
 /// `12 MiB and 800k rows`, or as much of that as the log has.
 pub(super) fn data(bytes: Bytes, rows: Rows) -> String {
+    let noun = if rows.0 == 1 { "row" } else { "rows" };
     match (bytes.0, rows.0) {
         (0, 0) => "no recorded input".to_owned(),
-        (0, _) => format!("{rows} rows"),
+        (0, _) => format!("{rows} {noun}"),
         (_, 0) => bytes.to_string(),
-        _ => format!("{bytes} and {rows} rows"),
+        _ => format!("{bytes} and {rows} {noun}"),
     }
 }
 

@@ -15,6 +15,7 @@ use crate::units::Seconds;
 
 const MOST_STAGES: usize = 10;
 const TALLEST_ROW: f64 = 80.0;
+const THINNEST_BAR: f64 = 2.0;
 
 /// Every chart's files, without content unless they are `wanted`. Those of one run show the last.
 pub(in crate::report) fn outputs<'a>(review: &Review, runs: &Report, wanted: bool) -> Vec<Output<'a>> {
@@ -61,11 +62,12 @@ fn critical_path(log: &Diagnosis) -> Option<Canvas> {
         canvas.text_within(&row.label, (plot.left - 18.0, y), HPos::Right, LABEL, labels + 1.0);
         let mut bars: Vec<_> =
             row.segments.iter().map(|each| (axis.x(each.start.0, plot), axis.x(each.end.0, plot))).collect();
-        // Thousands of segments would each take a pixel, and look like more time than they are.
+        // Thousands of segments would each take a bar, and look like more time than they are.
         if bars.len() > 20 {
             bars = merged(&bars);
         }
-        for bar in bars {
+        for (left, right) in bars {
+            let bar = (left, right.max(left + THINNEST_BAR));
             canvas.fill(Area::spanning(bar, (y - 0.3 * height, y + 0.3 * height)), row.colour);
         }
         let time: Seconds = row.segments.iter().map(|segment| segment.duration()).sum();
@@ -75,18 +77,19 @@ fn critical_path(log: &Diagnosis) -> Option<Canvas> {
     Some(canvas)
 }
 
-/// Gathers slivers until they are worth a pixel.
+/// Gathers slivers until they are worth a bar.
 fn merged(bars: &[(f64, f64)]) -> Vec<(f64, f64)> {
     let mut carried = 0.0;
     let whole = bars.iter().filter_map(|&(left, right)| {
         carried += right - left;
-        (carried >= 1.0).then(|| (right - std::mem::take(&mut carried), right))
+        (carried >= THINNEST_BAR).then(|| (right - std::mem::take(&mut carried), right))
     });
     whole.collect()
 }
 
 fn rows(log: &Diagnosis) -> Vec<Row<'_>> {
-    let mut named: Vec<usize> = (0..log.stages.len()).filter(|&at| log.stages[at].on_path.0 > 0.0).collect();
+    let mut named: Vec<usize> =
+        (0..log.stages.len()).filter(|&at| log.stages[at].on_path.0 > 0.005 * log.observed.duration.0).collect();
     named.sort_by(|&a, &b| log.stages[b].on_path.0.total_cmp(&log.stages[a].on_path.0));
     named.truncate(MOST_STAGES);
     named.sort_unstable();

@@ -92,7 +92,7 @@ fn stage_row(stage: &StageSummary) -> Vec<String> {
         stage.name.clone(),
         stage.on_path.to_string(),
         grouped(stage.tasks.into()),
-        stage.median_task.to_string(),
+        if stage.median_task.0 > 0.0 { stage.median_task.to_string() } else { "–".to_owned() },
         stage.longest_task.to_string(),
         stage.busy.map_or("–".to_owned(), |busy| share(1.0 - busy)),
         stage.causes.first().map_or("", |cause| cause.name()).to_owned(),
@@ -117,7 +117,7 @@ fn finding(log: &Diagnosis, finding: &Finding) -> [Block; 2] {
         operator += &format!(" on {}", finding.key_columns.join(", "));
     }
     operator.extend(finding.query.map(|query| format!(", in SQL query {query}")));
-    let aqe = (!finding.aqe.is_empty()).then(|| ("AQE", format!("No help: {}.", finding.aqe.join("; and "))));
+    let aqe = (!finding.aqe.is_empty()).then(|| ("AQE", format!("No help: {}.", finding.aqe.join(". Also, "))));
     let terms = [("operator", operator), ("evidence", finding.evidence.clone())].into_iter().chain(aqe);
     let terms = terms.chain([("try", finding.advice.clone())]).map(|(term, text)| (term.to_owned(), text));
     [Block::Heading(heading), Block::Terms(terms.collect())]

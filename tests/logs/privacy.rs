@@ -1,0 +1,49 @@
+//! No output names a user, a host or a path.
+
+use std::fs;
+use std::path::Path;
+
+use super::{diagnose, skewsim, stderr, stdout, text};
+
+/// Everything that `diagnose` prints or saves for these logs, except bitmaps, which show what the SVG files do.
+pub fn every_output(logs: &[&Path]) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let saving = skewsim("diagnose").args(logs).args(["--out", "."]).current_dir(&folder).output().unwrap();
+    assert!(saving.status.success(), "{}", stderr(&saving));
+    let files = fs::read_dir(&folder).unwrap().filter_map(|file| fs::read_to_string(file.unwrap().path()).ok());
+    let printed = [stdout(&saving), stderr(&saving), stdout(&diagnose(logs, "--format markdown"))];
+    printed.into_iter().chain(files).collect()
+}
+
+#[test]
+fn names_planted_all_over_a_log_reach_no_output() {
+    let folder = tempfile::Builder::new().prefix("zebedee").tempdir().unwrap();
+    let planted = |name: &str| {
+        let mut text = text(name)
+            .replace("redacted", "zebedee")
+            .replace("127.0.0.1", "zebedee-1")
+            .replace("localhost", "zebedee-1");
+        for (after, secret) in [
+            (r#""Stage Name":""#, "zebedee's "),
+            (r#""Description":""#, "zebedee@example.com "),
+            (r#""description":""#, "zebedee "),
+            (r#""App Name":""#, "zebedee "),
+            (r#""Spark Properties":{"#, r#""spark.hadoop.fs.s3a.secret.key":"zebedee","#),
+            (r#""Properties":{"#, r#""spark.job.description":"zebedee","#),
+            (r#""nodeName":"Range"#, " zebedee.orders"),
+            (r#"hashpartitioning("#, "zebedee@example.com, "),
+            (r#""simpleString":"Range "#, "s3://zebedee/orders "),
+        ] {
+            text = text.replace(after, &format!("{after}{secret}"));
+        }
+        let path = folder.path().join(name);
+        fs::write(&path, text).unwrap();
+        path
+    };
+    let [skew, host, failures] = ["skewed-bytes", "slow-host", "failures"].map(planted);
+    for logs in [&[&*skew][..], &[&host], &[&failures], &[&failures, &skew]] {
+        let output = every_output(logs);
+        assert!(output.contains("evidence") && !output.contains("broken line"), "{logs:?}");
+        assert_eq!(output.lines().find(|line| line.contains("zebedee")), None);
+    }
+}
