@@ -167,7 +167,7 @@ impl Builder {
 
     fn place_task(&mut self, event: &TaskEvent) -> (usize, Task) {
         let (start, end) = (self.moment(Some(event.start)), self.moment(Some(event.end)));
-        let executor = self.executors.index(&event.executor, &event.host) as u32;
+        let executor = self.executors.index(&event.executor, event.host) as u32;
         (self.stage(event.stage, start), Task { executor, start, end, ..event.task })
     }
 

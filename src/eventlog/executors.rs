@@ -1,16 +1,45 @@
 //! Keeps track of executors, and numbers their hosts so that no name is passed on.
 
+use std::hash::BuildHasher;
+
 use foldhash::HashMap;
+use foldhash::quality::FixedState;
 
 use super::application::{Application, Executor, Task};
 use super::event::ExecutorChange;
 use crate::units::Seconds;
 
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum ExecutorId {
+    Number(u32),
+    Driver,
+    Other(String),
+}
+
+/// A hash of the host's name.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct HostId(u64);
+
+impl ExecutorId {
+    pub(super) fn of(id: &str) -> Self {
+        match id {
+            "driver" | "<driver>" | "localhost" => Self::Driver,
+            _ => id.parse().map_or_else(|_| Self::Other(id.to_owned()), Self::Number),
+        }
+    }
+}
+
+impl HostId {
+    pub(super) fn of(name: &str) -> Self {
+        Self(FixedState::default().hash_one(name))
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Executors {
     seen: Vec<Seen>,
-    by_id: HashMap<String, usize>,
-    hosts: HashMap<String, u32>,
+    by_id: HashMap<ExecutorId, usize>,
+    hosts: HashMap<HostId, u32>,
     live_cores: u32,
     peak_cores: Option<u32>,
 }
@@ -23,12 +52,13 @@ struct Seen {
 }
 
 impl Executors {
-    pub(super) fn index(&mut self, id: &str, host: &str) -> usize {
+    pub(super) fn index(&mut self, id: &ExecutorId, host: HostId) -> usize {
         self.by_id.get(id).copied().unwrap_or_else(|| {
             let next_host = self.hosts.len() as u32;
-            let host = *self.hosts.entry(host.to_owned()).or_insert(next_host);
-            let executor = Executor { id: id.parse().ok(), host, ..Executor::default() };
-            self.by_id.insert(id.to_owned(), self.seen.len());
+            let host = *self.hosts.entry(host).or_insert(next_host);
+            let number = if let &ExecutorId::Number(number) = id { Some(number) } else { None };
+            let executor = Executor { id: number, host, ..Executor::default() };
+            self.by_id.insert(id.clone(), self.seen.len());
             self.seen.push(Seen { executor, added: None, removed: None });
             self.seen.len() - 1
         })
@@ -36,7 +66,7 @@ impl Executors {
 
     pub(super) fn add(&mut self, change: &ExecutorChange) {
         self.remove(change);
-        let index = self.index(&change.id, &change.info.host);
+        let index = self.index(&ExecutorId::of(&change.id), HostId::of(&change.info.host));
         let seen = &mut self.seen[index];
         (seen.added, seen.removed) = (seen.added.or(Some(change.time)), None);
         seen.executor.cores = change.info.cores.into();
@@ -45,7 +75,7 @@ impl Executors {
     }
 
     pub(super) fn remove(&mut self, change: &ExecutorChange) {
-        let seen = self.by_id.get(&change.id).map(|&index| &mut self.seen[index]);
+        let seen = self.by_id.get(&ExecutorId::of(&change.id)).map(|&index| &mut self.seen[index]);
         if let Some(seen) = seen.filter(|seen| seen.removed.is_none()) {
             seen.removed = Some(change.time);
             self.live_cores = self.live_cores.saturating_sub(seen.executor.cores);
@@ -54,7 +84,7 @@ impl Executors {
 
     /// Whether the driver is the only executor.
     pub(super) fn are_local(&self) -> bool {
-        self.seen.len() == 1 && ["driver", "<driver>", "localhost"].iter().any(|id| self.by_id.contains_key(*id))
+        self.seen.len() == 1 && self.by_id.contains_key(&ExecutorId::Driver)
     }
 
     pub(super) fn finish(self, application: &mut Application, moment: impl Fn(i64) -> Seconds) {

@@ -5,7 +5,7 @@ use std::env;
 use std::path::PathBuf;
 
 use super::privacy::every_output;
-use super::{json, text_of};
+use super::{json, read, text_of};
 
 const FACTS: [&str; 6] = [
     "task_end_events",
@@ -33,6 +33,15 @@ fn every_public_log_gives_its_known_totals() {
         for fact in FACTS {
             assert_eq!(observed[fact].as_u64(), row[fact].parse().ok(), "{fact} of {}", log.display());
         }
+    }
+}
+
+#[test]
+#[ignore = "needs the public logs in SKEWSIM_EVENTLOGS"]
+fn the_quick_parser_and_the_general_one_agree() {
+    for (log, _) in logs() {
+        let text = text_of(&log);
+        assert!(read(&text) == read(text.replace("{\"Event\":", "{ \"Event\":")), "{}", log.display());
     }
 }
 

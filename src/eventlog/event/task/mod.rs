@@ -1,13 +1,16 @@
 //! Task events, which are most of a log's bytes.
 
+mod usual;
+
 use std::borrow::Cow;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::stage::{Block, BlockUpdate};
 use super::{Count, json};
 use crate::eventlog::application::{Outcome, Task};
+use crate::eventlog::executors::{ExecutorId, HostId};
 use crate::eventlog::names;
 use crate::eventlog::query::{AccumulatorId, metric};
 use crate::units::{Bytes, Rows, Seconds};
@@ -16,8 +19,8 @@ pub struct TaskEvent {
     /// The stage's id and attempt.
     pub stage: (u32, u32),
     pub id: u64,
-    pub executor: String,
-    pub host: String,
+    pub executor: ExecutorId,
+    pub host: HostId,
     pub start: i64,
     pub end: i64,
     /// Without its executor, start and end, which depend on earlier events.
@@ -59,14 +62,14 @@ struct Info<'a> {
     start: i64,
     #[serde(rename = "Finish Time", default)]
     end: i64,
-    #[serde(rename = "Executor ID")]
-    executor: String,
-    #[serde(rename = "Host", default)]
-    host: String,
+    #[serde(rename = "Executor ID", borrow)]
+    executor: Cow<'a, str>,
+    #[serde(rename = "Host", default, borrow)]
+    host: Cow<'a, str>,
     #[serde(rename = "Speculative", default)]
     speculative: bool,
-    #[serde(rename = "Accumulables", default, borrow)]
-    accumulators: Vec<Accumulator<'a>>,
+    #[serde(rename = "Accumulables", default, deserialize_with = "kept")]
+    accumulators: Vec<(AccumulatorId, u64)>,
 }
 
 #[derive(Deserialize)]
@@ -134,13 +137,17 @@ struct Transfer {
     time_ns: Count,
 }
 
-impl Accumulator<'_> {
-    /// SQL metrics are written as strings, and a user's accumulator may be anything.
-    fn kept(&self) -> Option<(AccumulatorId, u64)> {
-        let name = metric::plain(self.name?.get().trim_matches('"'));
-        let update = self.update.filter(|_| metric::PER_TASK.contains(&name))?;
-        Some((self.id, update.get().trim_matches('"').parse().ok()?))
-    }
+fn keeps(accumulator: &str) -> bool {
+    metric::PER_TASK.contains(&metric::plain(accumulator))
+}
+
+/// SQL metrics are written as strings, and a user's accumulator may be anything.
+fn kept<'de, D: Deserializer<'de>>(json: D) -> Result<Vec<(AccumulatorId, u64)>, D::Error> {
+    let kept = |Accumulator { id, name, update }: Accumulator| {
+        let update = update.filter(|_| name.is_some_and(|name| keeps(name.get().trim_matches('"'))))?;
+        Some((id, update.get().trim_matches('"').parse().ok()?))
+    };
+    Ok(Vec::deserialize(json)?.into_iter().filter_map(kept).collect())
 }
 
 impl Reason<'_> {
@@ -159,7 +166,7 @@ impl Reason<'_> {
 }
 
 pub(super) fn parse(line: &str) -> Option<TaskEvent> {
-    let Line { stage, attempt, reason, info, metrics } = json(line)?;
+    let Line { stage, attempt, reason, info, metrics } = usual::parse(line).or_else(|| json(line))?;
     let metrics = metrics.unwrap_or_default();
     let Metrics { read, write, input, output, .. } = &metrics;
     let (outcome, error) = reason.map(|reason| reason.outcome()).unwrap_or_default();
@@ -193,13 +200,28 @@ pub(super) fn parse(line: &str) -> Option<TaskEvent> {
         // Old versions write attempt -1 for a task that outlives its stage.
         stage: (stage, attempt.max(0) as u32),
         id: info.id,
-        executor: info.executor,
-        host: info.host,
+        executor: ExecutorId::of(&info.executor),
+        host: HostId::of(&info.host),
         start: info.start,
         end: info.end.max(info.start),
         task,
         error,
-        metrics: info.accumulators.iter().filter_map(Accumulator::kept).collect(),
+        metrics: info.accumulators,
         blocks: metrics.blocks.iter().filter_map(BlockUpdate::cached).collect(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_spark_writes_takes_the_quick_way_and_half_a_line_does_not() {
+        let log = zstd::decode_all(&include_bytes!("../../../../tests/data/logs/healthy.zstd")[..]).unwrap();
+        let lines: Vec<_> =
+            str::from_utf8(&log).unwrap().lines().filter(|line| line.contains("ListenerTask")).collect();
+        assert_eq!(lines.iter().filter_map(|line| usual::parse(line)).count(), 34);
+        let last = lines[lines.len() - 1];
+        assert!((0..last.len()).all(|cut| usual::parse(&last[..cut]).is_none()));
+    }
 }
