@@ -7,7 +7,7 @@ use super::args::{FileArgs, PrintArgs};
 use super::commands::save;
 use super::console::{print, tell};
 use crate::analysis::diagnosis::{Budget, Diagnosis, Review};
-use crate::eventlog::{self, Application};
+use crate::eventlog;
 use crate::problem::Problem;
 use crate::report::DiagnosisReport;
 
@@ -47,23 +47,23 @@ pub(super) fn diagnose(args: DiagnoseArgs) -> Result<(), Failure> {
     if args.logs.len() != 2 && budgets.iter().any(Budget::needs_two_logs) {
         return Err(Problem::new("--fail-on: `slower` needs two logs").hint("give the baseline first").into());
     }
-    let examine = |source: &str| -> Result<(Diagnosis, Application), Problem> {
+    let (mut logs, mut runs) = (Vec::new(), Vec::new());
+    for (at, source) in args.logs.iter().enumerate() {
         let application = eventlog::read(source)?;
         let diagnosis = Diagnosis::new(&eventlog::name(source), &application);
+        // A baseline needs no remedies, and a list of many logs has no room for them.
+        let is_in_focus = args.logs.len() <= 2 && at + 1 == args.logs.len();
+        let diagnosis = if is_in_focus { diagnosis.with_remedies(&application) } else { diagnosis };
         diagnosis.notes.iter().for_each(|note| tell(format_args!("note: {}: {note}", diagnosis.name)));
-        Ok((diagnosis, application))
-    };
-    let mut review = examine(&args.logs[0]).map(|(diagnosis, application)| Review::new(diagnosis, &application))?;
-    for source in &args.logs[1..] {
-        let (diagnosis, application) = examine(source)?;
-        review.add(diagnosis, &application);
+        logs.push(diagnosis);
+        runs.extend((!args.files.no_files).then(|| application.run()));
     }
 
+    let review = Review::new(logs);
     let report = DiagnosisReport(&review);
     print(|out| report.print(args.print.format, out))?;
-    save(args.files, &format!("{}-diagnosis", review.runs.name), |folder, charts, stop| {
-        report.save(folder, charts, stop)
-    })?;
+    let name = format!("{}-diagnosis", review.name());
+    save(args.files, &name, |folder, charts, stop| report.save(&review.comparison(runs), folder, charts, stop))?;
     let breaches: Vec<String> = budgets.iter().flat_map(|budget| budget.breaches(&review)).collect();
     if breaches.is_empty() { Ok(()) } else { Err(Failure::OverBudget(breaches)) }
 }

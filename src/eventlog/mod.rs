@@ -7,6 +7,7 @@ mod application;
 mod build;
 mod column;
 mod event;
+mod excerpt;
 mod executors;
 mod framing;
 mod history;

@@ -55,7 +55,7 @@ fn the_files_are_the_same_on_any_number_of_threads() {
         command.arg(fixture("skewed-bytes")).env("RAYON_NUM_THREADS", threads).current_dir(&folder);
         assert!(command.output().unwrap().status.success());
         let names = "findings.csv critical-path.csv diagnosis.json summary.csv stages.csv tasks.csv critical-path.svg \
-                     timeline.svg partitions.svg task-times.png";
+                     timeline.svg partitions.svg task-times.png strategies.svg report.html";
         let read = |name| fs::read(folder.path().join("output/skewed-bytes-diagnosis").join(name)).expect(name);
         names.split(' ').map(read).collect::<Vec<_>>()
     };

@@ -8,6 +8,7 @@ mod path;
 mod privacy;
 mod properties;
 mod public;
+mod remedies;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -14,7 +14,7 @@ use super::{path, text};
 static LOGS: LazyLock<[String; 3]> = LazyLock::new(|| ["skewed-bytes", "join-explosion", "failures"].map(text));
 
 fn check(application: &Application) {
-    let diagnosis = Diagnosis::new("log", application);
+    let diagnosis = Diagnosis::new("log", application).with_remedies(application);
     let mut reached = 0.0;
     for segment in &diagnosis.path {
         assert!(segment.start.0 == reached && segment.end.0 > reached, "{:?}", diagnosis.path);
@@ -22,7 +22,8 @@ fn check(application: &Application) {
     }
     assert_eq!(reached, application.duration().0);
     assert!(diagnosis.findings.iter().all(|finding| finding.lost.0.is_finite() && finding.lost.0 >= 0.0));
-    let review = Review::new(diagnosis, application);
+    let review = Review::new(vec![diagnosis]);
+    assert_eq!(application.run().stages.len(), application.stages.len());
     for format in [Format::Table, Format::Json, Format::Csv] {
         DiagnosisReport(&review).print(format, &mut std::io::sink()).unwrap();
     }

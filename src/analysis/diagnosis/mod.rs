@@ -10,6 +10,7 @@ mod imbalance;
 mod observed;
 mod overhead;
 mod path;
+mod remedies;
 mod review;
 mod subject;
 mod usage;
@@ -19,12 +20,14 @@ pub use cause::Cause;
 pub use findings::Finding;
 pub use observed::Observed;
 pub use path::{Activity, Segment};
+use rayon::prelude::*;
+pub use remedies::Remedies;
 pub use review::{Contrast, Review};
 use subject::{Context, median, percent};
 use usage::Usage;
 
-use super::Comparison;
 use crate::eventlog::{Application, Settings, Stage};
+use crate::spark::Conf;
 use crate::units::{Seconds, counted};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -41,11 +44,13 @@ pub struct Diagnosis {
     pub stages: Vec<StageSummary>,
     /// The costliest first. A healthy run has none.
     pub findings: Vec<Finding>,
-    /// The strategies, simulated on a job fitted to the log.
-    pub remedies: Option<Comparison>,
+    /// `None` if none was simulated.
+    pub remedies: Option<Remedies>,
+    /// The application's settings over Spark's defaults.
+    pub conf: Conf,
     /// The settings of the longest job.
     pub settings: Settings,
-    /// What is wrong with the log itself.
+    /// What is wrong with the log itself, or could not be done with it.
     pub notes: Vec<String>,
 }
 
@@ -68,7 +73,7 @@ pub struct StageSummary {
 impl Diagnosis {
     /// Reads the causes from the log alone, and simulates nothing.
     pub fn new(name: &str, application: &Application) -> Self {
-        let usage = Usage::of(application);
+        let (usage, observed) = rayon::join(|| Usage::of(application), || Observed::of(application));
         let path = path::trace(application, &usage);
         let mut on_path = vec![Seconds(0.0); application.stages.len()];
         for segment in &path {
@@ -89,14 +94,14 @@ impl Diagnosis {
             busy: usage.busy_share(&[(stage.start, stage.end)]),
             causes: Vec::new(),
         };
-        let mut stages: Vec<_> = application.stages.iter().zip(on_path).map(summary).collect();
+        let mut stages: Vec<_> = application.stages.par_iter().zip(on_path).map(summary).collect();
         for finding in &findings {
             finding.stages.iter().for_each(|&stage| stages[stage].causes.push(finding.cause));
         }
         let longest_job = application.jobs.iter().max_by(|a, b| (a.end - a.start).0.total_cmp(&(b.end - b.start).0));
         Self {
             name: name.to_owned(),
-            observed: Observed::of(application),
+            observed,
             busy_in_jobs: usage.busy_share(&application.busy_spans()),
             busy_overall: usage.busy_share(&[(Seconds(0.0), application.duration())]),
             settings: application
@@ -105,10 +110,20 @@ impl Diagnosis {
                 .collect(),
             notes: notes(application),
             remedies: None,
+            conf: application.conf(None),
             path,
             stages,
             findings,
         }
+    }
+
+    /// Simulates the strategies too, if a finding is of a kind that they could cure.
+    pub fn with_remedies(mut self, application: &Application) -> Self {
+        match remedies::simulate(&self.name, application, &self.findings) {
+            Ok(remedies) => self.remedies = remedies,
+            Err(problem) => self.notes.push(format!("no remedy was simulated: {}", problem.message())),
+        }
+        self
     }
 
     pub fn time_in(&self, activity: Activity) -> Seconds {

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Cause, Diagnosis};
 use crate::analysis::{Comparison, Outcome, Status};
-use crate::eventlog::Application;
-use crate::spark::Conf;
+use crate::run::Run;
 use crate::units::{Seconds, three_digits};
 
 /// Repeats of one job on one cluster differ by about this factor.
@@ -15,8 +14,6 @@ const NOISE: f64 = 1.05;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Review {
     pub logs: Vec<Diagnosis>,
-    /// The same runs in the form that simulated ones have. A single run is `as-is`; several go by their logs' names.
-    pub runs: Comparison,
 }
 
 /// What changed from the first of two logs to the second.
@@ -32,37 +29,50 @@ pub struct Contrast {
 }
 
 impl Review {
-    pub fn new(diagnosis: Diagnosis, application: &Application) -> Self {
-        let Conf { version, executor_memory, .. } = application.conf(None);
-        let runs = Comparison {
-            name: diagnosis.name.clone(),
-            version,
-            executors: diagnosis.observed.executors,
-            executor_cores: application.executors.iter().map(|executor| executor.cores).max().unwrap_or(0),
-            executor_memory,
-            seed: 0,
-            outcomes: vec![outcome("as-is", &diagnosis, application)],
-            winner: Some(0),
-            verdict: diagnosis.verdict(),
-            notes: Vec::new(),
-            keys: Vec::new(),
-        };
-        Self { logs: vec![diagnosis], runs }
+    /// There must be at least one. Logs of the same name are numbered.
+    pub fn new(mut logs: Vec<Diagnosis>) -> Self {
+        for at in 1..logs.len() {
+            if logs[..at].iter().any(|earlier| earlier.name == logs[at].name) {
+                logs[at].name += &format!(" ({})", at + 1);
+            }
+        }
+        Self { logs }
     }
 
-    pub fn add(&mut self, mut diagnosis: Diagnosis, application: &Application) {
-        if self.logs.iter().any(|log| log.name == diagnosis.name) {
-            diagnosis.name = format!("{} ({})", diagnosis.name, self.logs.len() + 1);
+    pub fn name(&self) -> String {
+        match &self.logs[..] {
+            [] => String::new(),
+            [only] => only.name.clone(),
+            [first, second] => format!("{} and {}", first.name, second.name),
+            [first, others @ ..] => format!("{} and {} more", first.name, others.len()),
         }
-        let first = &self.logs[0].name;
-        self.runs.name = match self.logs.len() {
-            1 => format!("{first} and {}", diagnosis.name),
-            others => format!("{first} and {others} more"),
+    }
+
+    /// The logs' `runs` in the form that simulated ones have. A single run is `as-is`; several go by their logs' names.
+    pub fn comparison(&self, runs: Vec<Run>) -> Comparison {
+        let outcome = |(log, run): (&Diagnosis, Run)| Outcome {
+            strategy: if self.logs.len() == 1 { "as-is".to_owned() } else { log.name.clone() },
+            status: if log.observed.last_job_failed { Status::Fails } else { Status::Ok },
+            parameters: String::new(),
+            settings: Vec::new(),
+            reason: log.verdict(),
+            speedup: None,
+            run: Some(run),
         };
-        self.runs.outcomes[0].strategy = first.clone();
-        self.runs.outcomes.push(outcome(&diagnosis.name, &diagnosis, application));
-        self.runs.winner = Some(self.logs.len());
-        self.logs.push(diagnosis);
+        let Diagnosis { conf, observed, .. } = &self.logs[0];
+        Comparison {
+            name: self.name(),
+            version: conf.version,
+            executors: observed.executors,
+            executor_cores: observed.slots / observed.executors.max(1) * conf.task_cpus,
+            executor_memory: conf.executor_memory,
+            seed: 0,
+            winner: runs.len().checked_sub(1),
+            outcomes: self.logs.iter().zip(runs).map(outcome).collect(),
+            verdict: String::new(),
+            notes: Vec::new(),
+            keys: Vec::new(),
+        }
     }
 
     /// `None` unless there are exactly two logs.
@@ -88,18 +98,6 @@ impl Review {
             cured: before.difference(&after).copied().collect(),
             new: after.difference(&before).copied().collect(),
         })
-    }
-}
-
-fn outcome(name: &str, diagnosis: &Diagnosis, application: &Application) -> Outcome {
-    Outcome {
-        strategy: name.to_owned(),
-        status: if diagnosis.observed.last_job_failed { Status::Fails } else { Status::Ok },
-        parameters: String::new(),
-        settings: Vec::new(),
-        reason: diagnosis.verdict(),
-        speedup: None,
-        run: Some(application.run()),
     }
 }
 

@@ -1,5 +1,7 @@
 //! How many slots there were, and how many were at work, over any stretch of time.
 
+use rayon::prelude::*;
+
 use crate::eventlog::{Application, Stage};
 use crate::units::Seconds;
 
@@ -40,7 +42,7 @@ impl Curve {
         let change = |time: Seconds, level: f64| Step { time: time.0, level, area: 0.0 };
         let changes = spans.flat_map(|(from, to, count)| [change(from, count.into()), change(to, -f64::from(count))]);
         let mut steps: Vec<Step> = changes.collect();
-        steps.sort_unstable_by(|a, b| a.time.total_cmp(&b.time).then(a.level.total_cmp(&b.level)));
+        steps.par_sort_unstable_by(|a, b| a.time.total_cmp(&b.time).then(a.level.total_cmp(&b.level)));
         let mut last = change(Seconds(0.0), 0.0);
         for step in &mut steps {
             (step.level, step.area) = (last.level + step.level, last.area_until(step.time));

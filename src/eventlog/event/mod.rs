@@ -148,7 +148,7 @@ struct General {
 
 /// `None` for a sound event that is of no use here.
 pub(super) fn parse(line: &str) -> Option<Event> {
-    let line = line.trim_start_matches('\u{feff}');
+    let line = line.strip_prefix('\u{feff}').unwrap_or(line);
     name(line).and_then(|name| parse_as(&name, line)).unwrap_or(Some(Event::Broken))
 }
 
@@ -160,7 +160,7 @@ fn name(line: &str) -> Option<Cow<'_, str>> {
         name: String,
     }
     match line.strip_prefix(r#"{"Event":""#) {
-        Some(rest) => rest.split_once('"').map(|(name, _)| name.into()),
+        Some(rest) => memchr::memchr(b'"', rest.as_bytes()).map(|end| rest[..end].into()),
         None => json::<Named>(line).map(|named| named.name.into()),
     }
 }

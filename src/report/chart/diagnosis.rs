@@ -7,27 +7,29 @@ use rayon::prelude::*;
 use super::axis::Axis;
 use super::canvas::{Area, BODY, Canvas};
 use super::theme::{GREY, INK, LABEL, NOTE, SKY, VERMILION};
-use super::{files, partitions, strategies, task_times, timeline};
+use super::{Drawn, partitions, strategies, task_times, timeline};
 use crate::analysis::diagnosis::{Activity, Diagnosis, Review, Segment};
 use crate::report::figures::Report;
-use crate::report::folder::Output;
+
 use crate::units::Seconds;
 
 const MOST_STAGES: usize = 10;
 const TALLEST_ROW: f64 = 80.0;
 const THINNEST_BAR: f64 = 2.0;
 
-/// Every chart's files, without content unless they are `wanted`. Those of one run show the last.
-pub(in crate::report) fn outputs<'a>(review: &Review, runs: &Report, wanted: bool) -> Vec<Output<'a>> {
+type Draw<'a> = &'a (dyn Fn() -> Option<Canvas> + Sync);
+
+/// Those that show only one run show the last.
+pub(in crate::report) fn charts(review: &Review, runs: &Report, wanted: bool) -> Vec<Drawn> {
     let last = review.logs.last();
-    let charts: [(&str, &(dyn Fn() -> Option<Canvas> + Sync)); 5] = [
+    let charts: [(&str, Draw); 5] = [
         ("critical-path", &|| critical_path(last?)),
-        ("strategies", &|| strategies::draw(&Report::new(last?.remedies.as_ref()?))),
-        ("partitions", &|| partitions::draw(runs)),
         ("timeline", &|| timeline::draw(runs)),
+        ("partitions", &|| partitions::draw(runs)),
         ("task-times", &|| task_times::draw(runs)),
+        ("strategies", &|| strategies::draw(&Report::new(&last?.remedies.as_ref()?.comparison))),
     ];
-    charts.par_iter().flat_map_iter(|(name, draw)| files(name, wanted.then(draw).flatten())).collect()
+    charts.par_iter().map(|&(name, draw)| Drawn::new(name, wanted, draw)).collect()
 }
 
 /// A line of the chart: one stage, the other stages, or one kind of waiting.

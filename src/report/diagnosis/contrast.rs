@@ -85,6 +85,7 @@ pub(super) fn overview(logs: &[Diagnosis]) -> Vec<Block> {
         ["time", "in jobs", "idle", "stage", "costs"].map(|name| (name, Align::Right));
     let columns = vec![("log", Align::Wrap), time, jobs, idle, ("main cause", Align::Left), stage, lost];
     vec![
+        Block::Title(format!("{} logs", logs.len())),
         Block::Table(Table { columns, rows: logs.iter().map(row).collect(), marked: None }),
         Block::Paragraph("Give one log for its evidence and remedies, or two to compare them.".to_owned()),
     ]

@@ -1,12 +1,16 @@
 //! Diagnoses as CSV and JSON, from the same lists of columns.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use serde::Serialize;
 
-use crate::analysis::diagnosis::{Activity, Cause, Contrast, Diagnosis, Finding, Review, Segment, StageSummary};
-use crate::report::columns::{Column, Value, known};
+use crate::analysis::diagnosis::{
+    Activity, Cause, Contrast, Diagnosis, Finding, Remedies, Review, Segment, StageSummary,
+};
+use crate::report::columns::{self, Column, Value, known};
 use crate::report::csv;
+use crate::report::figures::Report;
 use crate::report::json::{self, Fields};
 
 type Of<'a, T> = (&'a Diagnosis, &'a T);
@@ -128,6 +132,7 @@ struct LogJson<'a> {
     observed: Fields,
     time: Fields,
     findings: Vec<FindingJson<'a>>,
+    remedies: Option<RemediesJson<'a>>,
     critical_path: Vec<Fields>,
 }
 
@@ -139,6 +144,21 @@ struct FindingJson<'a> {
     stages: Vec<u32>,
     key_columns: &'a [String],
     aqe: &'a [String],
+}
+
+#[derive(Serialize)]
+struct RemediesJson<'a> {
+    query: Option<u64>,
+    notes: &'a [String],
+    gains: Vec<GainJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct GainJson<'a> {
+    saving_s: Value,
+    #[serde(flatten)]
+    figures: Fields,
+    settings: BTreeMap<&'a str, &'a str>,
 }
 
 #[derive(Serialize)]
@@ -197,6 +217,22 @@ fn log_json(log: &Diagnosis) -> LogJson<'_> {
         observed: Fields::of(observed_columns(), log),
         time: Fields::of(time_columns(), log),
         findings: findings.collect(),
+        remedies: log.remedies.as_ref().map(remedies_json),
         critical_path: log.path.iter().map(|segment| Fields::of(segment_columns(), &(log, segment))).collect(),
     }
+}
+
+fn remedies_json(remedies: &Remedies) -> RemediesJson<'_> {
+    let Remedies { query, comparison, gains } = remedies;
+    let report = Report::new(comparison);
+    let gains = gains.iter().map(|&(at, saving)| GainJson {
+        saving_s: saving.into(),
+        figures: Fields::of(columns::summary(), &report.strategies[at]),
+        settings: comparison.outcomes[at]
+            .settings
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_str()))
+            .collect(),
+    });
+    RemediesJson { query: *query, notes: &comparison.notes, gains: gains.collect() }
 }

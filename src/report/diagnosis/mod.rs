@@ -2,6 +2,7 @@
 
 mod contrast;
 mod data;
+mod remedies;
 mod story;
 
 use std::io::{self, Write};
@@ -10,7 +11,8 @@ use std::sync::atomic::AtomicBool;
 
 use super::document::{self, Block};
 use super::folder::{self, Output};
-use super::{DATA_FILES, Format, Report, SaveError, Saved, chart};
+use super::{DATA_FILES, Format, Report, SaveError, Saved, chart, page};
+use crate::analysis::Comparison;
 use crate::analysis::diagnosis::Review;
 
 /// The diagnoses of one or more logs, ready to be shown.
@@ -31,9 +33,9 @@ impl DiagnosisReport<'_> {
         }
     }
 
-    /// Replaces the results in `folder`, as [`Report::save`] does.
-    pub fn save(&self, folder: &Path, charts: bool, stop: &AtomicBool) -> Result<Saved, SaveError> {
-        let (review, runs) = (self.0, &Report::new(&self.0.runs));
+    /// Replaces the results in `folder`, as [`Report::save`] does. `runs` are from [`Review::comparison`].
+    pub fn save(&self, runs: &Comparison, folder: &Path, charts: bool, stop: &AtomicBool) -> Result<Saved, SaveError> {
+        let (review, runs) = (self.0, &Report::new(runs));
         let of_runs = DATA_FILES.into_iter().filter(|(name, _)| name.ends_with(".csv")).map(|(name, render)| Output {
             name: name.to_owned(),
             content: Some(Box::new(move |out| render(runs, out))),
@@ -42,8 +44,24 @@ impl DiagnosisReport<'_> {
             name: name.to_owned(),
             content: Some(Box::new(move |out| render(review, out))),
         });
-        let outputs: Vec<_> = of_runs.chain(own).chain(chart::diagnosis::outputs(review, runs, charts)).collect();
+        let pages =
+            page::outputs("report", charts.then(|| self.page()), chart::diagnosis::charts(review, runs, charts));
+        let outputs: Vec<_> = of_runs.chain(own).chain(pages).collect();
         folder::save(folder, &outputs, stop)
+    }
+
+    /// A page starts with the verdict, and has the notes that a terminal gets on standard error.
+    fn page(&self) -> Vec<Block> {
+        let mut blocks = self.blocks();
+        if let Some(verdict) = blocks.iter().position(|block| matches!(block, Block::Paragraph(_))) {
+            blocks[1..=verdict].rotate_right(1);
+        }
+        let notes = self.0.logs.iter().flat_map(|log| log.notes.iter().map(|note| (log.name.clone(), note.clone())));
+        let notes: Vec<_> = notes.collect();
+        if !notes.is_empty() {
+            blocks.extend([Block::Heading("Notes".to_owned()), Block::Terms(notes)]);
+        }
+        blocks
     }
 
     fn blocks(&self) -> Vec<Block> {

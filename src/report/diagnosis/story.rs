@@ -33,7 +33,7 @@ pub(super) fn title(log: &Diagnosis) -> String {
 }
 
 /// To the whole percent, which is all that a share of a real run's time can claim.
-pub(in crate::report) fn share(share: f64) -> String {
+pub(super) fn share(share: f64) -> String {
     format!("{:.0}%", 100.0 * share)
 }
 
@@ -99,6 +99,7 @@ fn stage_row(stage: &StageSummary) -> Vec<String> {
     ]
 }
 
+/// With the remedies for them.
 pub(super) fn findings(log: &Diagnosis) -> Vec<Block> {
     let (shown, rest) = log.findings.split_at(MOST_FINDINGS.min(log.findings.len()));
     let mut blocks: Vec<Block> = shown.iter().flat_map(|each| finding(log, each)).collect();
@@ -106,6 +107,7 @@ pub(super) fn findings(log: &Diagnosis) -> Vec<Block> {
         let count = grouped_with(rest.len() as u64, "smaller finding");
         blocks.push(Block::Paragraph(format!("The CSV and JSON formats list {count} as well.")));
     }
+    blocks.extend(log.remedies.iter().flat_map(super::remedies::blocks));
     blocks
 }
 

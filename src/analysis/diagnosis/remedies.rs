@@ -1,0 +1,59 @@
+//! The strategies that would shorten a real run, simulated on a job fitted to its log.
+
+use super::{Cause, Finding};
+use crate::analysis::compare::CLEAR_GAIN;
+use crate::analysis::{Comparison, Options, compare};
+use crate::eventlog::Application;
+use crate::fit;
+use crate::problem::Problem;
+use crate::units::{Rows, Seconds};
+
+/// Of an application with more tasks, only the query at fault is simulated. This keeps a diagnosis quick.
+const WHOLE_UP_TO: usize = 20_000;
+/// A query with more tasks is left to `run`, since every strategy's tasks are held at once.
+const MOST_TASKS: usize = 100_000;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Remedies {
+    /// Spark's number for the SQL query, if that alone was simulated.
+    pub query: Option<u64>,
+    pub comparison: Comparison,
+    /// The outcomes that clearly gain, as indexes with their savings, the greatest first.
+    pub gains: Vec<(usize, Seconds)>,
+}
+
+/// `None` unless a finding is in a stage that reads a SQL shuffle, and has a cause that a strategy could touch.
+pub(super) fn simulate(
+    name: &str,
+    application: &Application,
+    findings: &[Finding],
+) -> Result<Option<Remedies>, Problem> {
+    let touched =
+        findings.iter().filter(|each| !matches!(each.cause, Cause::SlowHost | Cause::Failures | Cause::Straggler));
+    let mut stages = touched.flat_map(|finding| &finding.stages).map(|&at| &application.stages[at]);
+    let query = stages.find(|stage| !stage.reads.is_empty()).and_then(|stage| application.jobs[stage.job?].query);
+    let Some(query) = query else { return Ok(None) };
+
+    let is_whole = application.tasks().count() <= WHOLE_UP_TO;
+    let jobs = application.jobs.iter().filter(|job| job.query == Some(query));
+    let tasks: usize = jobs.flat_map(|job| &job.stages).map(|&at| application.stages[at].tasks.len()).sum();
+    if tasks > MOST_TASKS {
+        return Err(Problem::new(format!(
+            "the query has {} tasks, so use `skewsim run` on this log",
+            Rows(tasks as u64)
+        )));
+    }
+    let excerpt = (!is_whole).then(|| application.excerpt(query));
+    let job = fit::workload(excerpt.as_ref().unwrap_or(application), name.to_owned())?;
+    let comparison = compare(&job, &Options::default())?;
+    let query = (!is_whole).then_some(application.queries[query].id);
+    Ok(Some(Remedies { query, gains: gains(&comparison), comparison }))
+}
+
+/// A saving is judged against the job time, so that a long start-up does not hide it.
+fn gains(comparison: &Comparison) -> Vec<(usize, Seconds)> {
+    let Some(as_is) = comparison.as_is().and_then(|as_is| as_is.finished()) else { return Vec::new() };
+    let outcomes = comparison.outcomes.iter().enumerate();
+    let savings = outcomes.filter_map(|(at, outcome)| Some((at, as_is.times.wall - outcome.finished()?.times.wall)));
+    savings.filter(|(_, saving)| saving.0 > as_is.times.job.0 * (1.0 - 1.0 / CLEAR_GAIN)).collect()
+}
