@@ -66,6 +66,8 @@ fn no_output_of_a_public_log_has_its_users_hosts_or_paths() {
         let text = text_of(&log);
         // The log's own name is the user's choice, and is shown.
         let output = every_output(&[&log]).replace(&skewsim::eventlog::name(log.to_str().unwrap()), "");
+        // The page's style sheet has this selector.
+        let output = output.replace(":root", "");
         let words = private_words(&text);
         assert!(words.len() > 3, "{}", log.display());
         for word in words {

@@ -12,6 +12,8 @@ use crate::units::{Rows, Seconds};
 const WHOLE_UP_TO: usize = 20_000;
 /// A query with more tasks is left to `run`, since every strategy's tasks are held at once.
 const MOST_TASKS: usize = 100_000;
+/// A remedy that saves less than this share of what the best one does is not worth listing.
+const OF_BEST: f64 = 0.25;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Remedies {
@@ -30,9 +32,12 @@ pub(super) fn simulate(
 ) -> Result<Option<Remedies>, Problem> {
     let touched =
         findings.iter().filter(|each| !matches!(each.cause, Cause::SlowHost | Cause::Failures | Cause::Straggler));
-    let mut stages = touched.flat_map(|finding| &finding.stages).map(|&at| &application.stages[at]);
-    let query = stages.find(|stage| !stage.reads.is_empty()).and_then(|stage| application.jobs[stage.job?].query);
-    let Some(query) = query else { return Ok(None) };
+    let stages = touched.flat_map(|finding| &finding.stages).map(|&at| &application.stages[at]);
+    let stages: Vec<_> = stages.filter(|stage| !stage.reads.is_empty()).collect();
+    let Some((worst, query)) = stages.first().and_then(|stage| Some((stage.id, application.jobs[stage.job?].query?)))
+    else {
+        return Ok(None);
+    };
 
     let is_whole = application.tasks().count() <= WHOLE_UP_TO;
     let jobs = application.jobs.iter().filter(|job| job.query == Some(query));
@@ -45,6 +50,10 @@ pub(super) fn simulate(
     }
     let excerpt = (!is_whole).then(|| application.excerpt(query));
     let job = fit::workload(excerpt.as_ref().unwrap_or(application), name.to_owned())?;
+    let mut fitted = job.log.iter().flat_map(|log| &log.stages).filter(|stage| stage.fit.is_some());
+    if !fitted.any(|fitted| stages.iter().any(|stage| stage.id == fitted.id)) {
+        return Err(Problem::new(format!("the log does not show enough of stage {worst} to model it")));
+    }
     let comparison = compare(&job, &Options::default())?;
     let query = (!is_whole).then_some(application.queries[query].id);
     Ok(Some(Remedies { query, gains: gains(&comparison), comparison }))
@@ -55,5 +64,12 @@ fn gains(comparison: &Comparison) -> Vec<(usize, Seconds)> {
     let Some(as_is) = comparison.as_is().and_then(|as_is| as_is.finished()) else { return Vec::new() };
     let outcomes = comparison.outcomes.iter().enumerate();
     let savings = outcomes.filter_map(|(at, outcome)| Some((at, as_is.times.wall - outcome.finished()?.times.wall)));
-    savings.filter(|(_, saving)| saving.0 > as_is.times.job.0 * (1.0 - 1.0 / CLEAR_GAIN)).collect()
+    let mut gains: Vec<(usize, Seconds)> = savings.collect();
+    let best = gains.first().map_or(0.0, |(_, saving)| saving.0);
+    gains.retain(|(_, saving)| saving.0 > (as_is.times.job.0 * (1.0 - 1.0 / CLEAR_GAIN)).max(OF_BEST * best));
+    // Strategies that make the very same run are one remedy, and the one with the fewest settings stands for it.
+    let simplest = |alike: &[(usize, Seconds)]| {
+        alike.iter().copied().min_by_key(|&(at, _)| comparison.outcomes[at].settings.len())
+    };
+    gains.chunk_by(|a, b| a.1 == b.1).filter_map(simplest).collect()
 }
