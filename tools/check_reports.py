@@ -25,6 +25,10 @@ REPORTS = {
     "run/report.html": "run hot-key-join",
     "names/report.html": "run names.toml",
     "many-tasks/report.html": "run hot-key-join --scale 125 --num-executors 500 --strategy aqe-tuned",
+    "lines/sweep.html": "sweep hot-key-join --vary executors=2..512:x2",
+    "map/sweep.html": "sweep hot-key-join --vary skew=0..40%:5% --vary executors=5..160:x2",
+    "plan/plan.html": "plan hot-key-join --scale 10 --deadline 10m --growth 4%/month",
+    "names-plan/plan.html": "plan names.toml --deadline 1s",
 }
 
 

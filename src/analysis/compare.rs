@@ -26,32 +26,43 @@ pub struct Options {
 }
 
 /// A rewritten job, and how it ran.
-struct Trial {
-    rewrite: Rewrite,
-    run: Arc<Run>,
+pub(super) struct Trial {
+    pub rewrite: Rewrite,
+    pub run: Arc<Run>,
+}
+
+/// A name such as `salted+aqe-skew`, and its strategies in the order that they apply.
+pub(super) type Combination = (String, Vec<&'static dyn Strategy>);
+
+impl Options {
+    pub(super) fn simulator(&self) -> Simulator {
+        Simulator::new(Costs::default(), self.seed)
+    }
+
+    /// `as-is`, and then those asked for.
+    pub(super) fn combinations(&self) -> Result<Vec<Combination>, Problem> {
+        if self.salts.is_some_and(|salts| !(1..=MAX_SALTS).contains(&salts)) {
+            return Err(Problem::new(format!("the number of salts must be from 1 to {MAX_SALTS}")));
+        }
+        let mut names: Vec<&str> = vec!["as-is"];
+        let every = strategy::ALL.iter().map(|strategy| strategy.name()).filter(|_| self.strategies.is_empty());
+        for name in self.strategies.iter().map(String::as_str).chain(every) {
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        names.into_iter().map(|name| Ok((name.to_owned(), strategy::parse(name)?))).collect()
+    }
 }
 
 /// Simulates `job` under each strategy, and always as it is.
 pub fn compare(job: &Workload, options: &Options) -> Result<Comparison, Problem> {
-    if options.salts.is_some_and(|salts| !(1..=MAX_SALTS).contains(&salts)) {
-        return Err(Problem::new(format!("the number of salts must be from 1 to {MAX_SALTS}")));
-    }
-    let mut names: Vec<&str> = vec!["as-is"];
-    let every = strategy::ALL.iter().map(|strategy| strategy.name()).filter(|_| options.strategies.is_empty());
-    for name in options.strategies.iter().map(String::as_str).chain(every) {
-        if !names.contains(&name) {
-            names.push(name);
-        }
-    }
-    let combinations = names.iter().map(|name| strategy::parse(name)).collect::<Result<Vec<_>, _>>()?;
-
-    let sim = Simulator::new(Costs::default(), options.seed);
+    let (combinations, sim) = (options.combinations()?, options.simulator());
     let steps = sim.lower(job);
     let as_is = Arc::new(sim.run_lowered(job, &steps));
     let given = Given { job, steps: &steps, run: &as_is, salts: options.salts };
-    let outcome =
-        |(name, parts): (&&str, &Vec<&dyn Strategy>)| outcome(name, combine(&sim, parts, given, &as_is), &as_is);
-    let mut outcomes: Vec<Outcome> = names.par_iter().zip(&combinations).with_max_len(1).map(outcome).collect();
+    let outcome = |(name, parts): &Combination| outcome(name, combine(&sim, parts, given, &as_is), &as_is);
+    let mut outcomes: Vec<Outcome> = combinations.par_iter().with_max_len(1).map(outcome).collect();
     let wall = |outcome: &Outcome| outcome.finished().map_or(0.0, |run| run.times.wall.0);
     outcomes.sort_by(|a, b| a.status.cmp(&b.status).then(wall(a).total_cmp(&wall(b))));
 
@@ -76,7 +87,12 @@ pub fn compare(job: &Workload, options: &Options) -> Result<Comparison, Problem>
 }
 
 /// Applies strategies one after another, each with its best candidate for the job as it then is.
-fn combine(sim: &Simulator, parts: &[&dyn Strategy], given: Given, as_is: &Arc<Run>) -> Result<Trial, WhyNot> {
+pub(super) fn combine(
+    sim: &Simulator,
+    parts: &[&dyn Strategy],
+    given: Given,
+    as_is: &Arc<Run>,
+) -> Result<Trial, WhyNot> {
     let named = |part: &dyn Strategy, why: WhyNot| {
         if parts.len() > 1 { WhyNot(format!("{}: {}", part.name(), why.0)) } else { why }
     };

@@ -1,11 +1,16 @@
 //! Questions that take several runs to answer.
 
+pub mod capacity;
 mod compare;
 mod comparison;
 pub mod diagnosis;
 mod frequency;
 mod notes;
 mod reason;
+pub mod sweep;
+mod trials;
 
 pub use compare::{Options, compare};
 pub use comparison::{Comparison, KeyFrequency, Outcome, Status};
+pub use reason::sentence;
+pub use trials::{Figures, Progress};

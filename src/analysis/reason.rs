@@ -126,7 +126,8 @@ fn straggler_cause(run: &Run, stage: &Stage) -> String {
     }
 }
 
-fn sentence(clause: &str) -> String {
+/// With a capital and a full stop.
+pub fn sentence(clause: &str) -> String {
     let mut letters = clause.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
 }

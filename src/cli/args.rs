@@ -71,6 +71,15 @@ pub(super) enum Command {
     },
     /// Read a real run's event log: where the time went, the cause of each slow stage, and the remedies
     Diagnose(super::diagnose::DiagnoseArgs),
+    /// Run strategies over a grid of salts, settings, cluster sizes, scales or skews
+    #[command(after_help = super::sweep::HELP)]
+    Sweep(super::sweep::SweepArgs),
+    /// Find the cheapest cluster, strategy and settings that meet a deadline
+    #[command(after_help = super::plan::HELP)]
+    Plan(super::plan::PlanArgs),
+    /// Print the machine types and example prices that `plan` uses, as a file to edit
+    #[command(after_help = "Example:\n  skewsim machines > machines.toml")]
+    Machines,
     /// List the built-in scenarios and the strategies
     List {
         #[command(flatten)]
@@ -98,7 +107,7 @@ pub(super) struct JobArgs {
     #[arg(value_hint = ValueHint::FilePath)]
     pub input: String,
 
-    /// A strategy to try; repeat for more, and write a+b to combine two [default: all for run, as-is for explain]
+    /// A strategy to try; repeat for more, and write a+b to combine two [default: all; as-is for explain]
     #[arg(long = "strategy", value_name = "NAME", value_delimiter = ',', help_heading = "Simulation")]
     pub strategies: Vec<String>,
     /// The number of salts [default: each strategy chooses]

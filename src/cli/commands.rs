@@ -9,19 +9,23 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::Failure;
 use super::args::{Cli, Command, FileArgs, JobArgs};
-use super::console::{print, tell};
+use super::console::{print, tell, tell_notes};
 use crate::analysis::{self, Comparison, Options};
 use crate::input::{self, Changes};
 use crate::problem::Problem;
 use crate::report::{BASELINE, Catalogue, Entry, Format, Report, SaveError, Saved, folder_name};
 use crate::strategy;
 use crate::units::counted;
+use crate::workload::Workload;
 
 pub(super) fn execute(command: Command) -> Result<(), Failure> {
     match command {
         Command::Run { job, print, files } => run(job, print.format, files),
         Command::Explain { job, print, files } => explain(job, print.format, &files),
         Command::Diagnose(args) => super::diagnose::diagnose(args),
+        Command::Sweep(args) => super::sweep::execute(args),
+        Command::Plan(args) => super::plan::execute(args),
+        Command::Machines => print(|out| out.write_all(input::EXAMPLE_MACHINES.as_bytes())),
         Command::List { print: args } => print(|out| catalogue().print(args.format, out)),
         Command::New { name, from } => {
             let name = name.as_deref();
@@ -45,6 +49,7 @@ fn run(job: JobArgs, format: Format, files: FileArgs) -> Result<(), Failure> {
     save(files, &comparison.name, |folder, charts, stop| report.save(folder, charts, stop))
 }
 
+/// Has `write` save a command's files where the flags say, and tells the user what it did.
 pub(super) fn save(
     files: FileArgs,
     name: &str,
@@ -82,6 +87,13 @@ fn explain(mut job: JobArgs, format: Format, files: &FileArgs) -> Result<(), Fai
 }
 
 fn compare(job: JobArgs) -> Result<Comparison, Problem> {
+    let (job, options) = load(job)?;
+    let comparison = analysis::compare(&job, &options)?;
+    tell_notes(&comparison.notes);
+    Ok(comparison)
+}
+
+pub(super) fn load(job: JobArgs) -> Result<(Workload, Options), Problem> {
     let changes = Changes {
         spark_version: job.spark_version,
         properties_file: job.properties_file,
@@ -92,11 +104,7 @@ fn compare(job: JobArgs) -> Result<Comparison, Problem> {
         scales: job.scales,
     };
     let options = Options { strategies: job.strategies, salts: job.salts, seed: job.seed };
-    let comparison = analysis::compare(&input::load(&job.input, &changes)?, &options)?;
-    for note in &comparison.notes {
-        tell(format_args!("note: {note}"));
-    }
-    Ok(comparison)
+    Ok((input::load(&job.input, &changes)?, options))
 }
 
 fn catalogue() -> Catalogue {

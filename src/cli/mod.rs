@@ -4,6 +4,8 @@ mod args;
 mod commands;
 mod console;
 mod diagnose;
+mod plan;
+mod sweep;
 
 use std::io;
 use std::process::ExitCode;

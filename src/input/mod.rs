@@ -5,6 +5,7 @@ mod changes;
 mod histogram;
 mod limits;
 mod log;
+mod machines;
 mod properties;
 mod scenario;
 mod text;
@@ -14,6 +15,7 @@ use std::path::Path;
 pub use built_in::{BUILT_INS, BuiltIn, starter};
 pub use changes::{Changes, Scale};
 pub use log::scenario_from_log;
+pub use machines::{EXAMPLE_MACHINES, Machine, Machines};
 pub use scenario::{from_toml, schema};
 
 use crate::eventlog;

@@ -3,6 +3,7 @@
 use serde::{Serialize, Serializer};
 
 use super::figures::{StageFigures, StrategyFigures};
+use crate::analysis::Figures;
 use crate::units::{Bytes, Rows, Seconds};
 
 /// Decimals have six places, which is a microsecond in a time.
@@ -13,6 +14,7 @@ pub(super) enum Value {
     Text(String),
     Count(u64),
     Decimal(f64),
+    Flag(bool),
 }
 
 pub(super) type Column<T> = (&'static str, fn(&T) -> Value);
@@ -62,6 +64,26 @@ pub(super) fn stage<'a>() -> Vec<Column<StageFigures<'a>>> {
     ]
 }
 
+/// Of a run that a sweep or a plan keeps, under the names that a summary gives them.
+pub(super) fn figures() -> Vec<Column<Figures>> {
+    vec![
+        ("wall_s", |run| run.times.wall.into()),
+        ("job_s", |run| run.times.job.into()),
+        ("job_s_low", |run| run.times.low.into()),
+        ("job_s_high", |run| run.times.high.into()),
+        ("core_s", |run| run.core.into()),
+        ("shuffle_write_bytes", |run| run.shuffled.into()),
+        ("spill_bytes", |run| run.spilled.into()),
+        ("longest_task_s", |run| run.longest_task.into()),
+        ("tasks", |run| Value::Count(run.tasks as u64)),
+    ]
+}
+
+/// In one cell.
+pub(super) fn settings(settings: &[(String, String)]) -> Value {
+    Value::Text(settings.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" "))
+}
+
 pub(super) fn known<T, V: Into<Value>>(whole: &Option<T>, part: impl FnOnce(&T) -> V) -> Value {
     whole.as_ref().map_or(Value::Unknown, |whole| part(whole).into())
 }
@@ -69,6 +91,12 @@ pub(super) fn known<T, V: Into<Value>>(whole: &Option<T>, part: impl FnOnce(&T) 
 impl From<&str> for Value {
     fn from(text: &str) -> Self {
         Self::Text(text.to_owned())
+    }
+}
+
+impl From<bool> for Value {
+    fn from(flag: bool) -> Self {
+        Self::Flag(flag)
     }
 }
 
@@ -110,6 +138,7 @@ impl Serialize for Value {
             Self::Text(text) => serializer.serialize_str(text),
             Self::Count(count) => serializer.serialize_u64(*count),
             Self::Decimal(amount) => serializer.serialize_f64(*amount),
+            Self::Flag(flag) => serializer.serialize_bool(*flag),
         }
     }
 }

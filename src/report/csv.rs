@@ -13,11 +13,10 @@ const TASK_COLUMNS: &str = "strategy,stage,task,executor,start_s,end_s,shuffle_r
 
 pub(super) fn summary(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let columns = columns::summary();
-    let rows = report.strategies.iter().map(|strategy| {
-        let settings: Vec<_> =
-            strategy.outcome.settings.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        values(&columns, strategy).chain([Value::Text(settings.join(" "))])
-    });
+    let rows = report
+        .strategies
+        .iter()
+        .map(|strategy| values(&columns, strategy).chain([columns::settings(&strategy.outcome.settings)]));
     write(names(&columns).chain(["settings"]), rows, out)
 }
 
@@ -95,6 +94,7 @@ fn cell(value: Value) -> String {
         Value::Text(text) => spreadsheet_text(&text),
         Value::Count(count) => count.to_string(),
         Value::Decimal(amount) => format!("{amount:.6}"),
+        Value::Flag(flag) => flag.to_string(),
     }
 }
 

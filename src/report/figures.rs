@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::text::grouped_with;
+use super::text::executors_of;
 use crate::analysis::{Comparison, Outcome};
 use crate::run::{Run, Stage, Times};
 use crate::units::{Bytes, Rows, Seconds};
@@ -82,9 +82,7 @@ impl<'a> Report<'a> {
     /// The cluster and the Spark version, in a few words.
     pub(super) fn setup(&self) -> String {
         let Comparison { executors, executor_cores, executor_memory, version, .. } = self.comparison;
-        let executors = grouped_with((*executors).into(), "executor");
-        let cores = grouped_with((*executor_cores).into(), "core");
-        format!("Spark {version} on {executors} with {cores} and {executor_memory}")
+        format!("Spark {version} on {}", executors_of(*executors, *executor_cores, *executor_memory))
     }
 }
 

@@ -28,6 +28,12 @@ pub(super) struct Output<'a> {
     pub content: Option<Content<'a>>,
 }
 
+impl<'a> Output<'a> {
+    pub fn new(name: &str, write: impl Fn(&mut dyn Write) -> io::Result<()> + Send + Sync + 'a) -> Self {
+        Self { name: name.to_owned(), content: Some(Box::new(write)) }
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Saved {
     /// The names of the files written.

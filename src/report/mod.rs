@@ -1,5 +1,6 @@
 //! One result, many renderers: terminal, Markdown, CSV, JSON, charts and HTML.
 
+mod capacity;
 mod catalogue;
 mod chart;
 mod columns;
@@ -12,17 +13,20 @@ mod folder;
 mod json;
 mod page;
 mod ranking;
+mod sweep;
 mod text;
 
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
+pub use capacity::PlanReport;
 pub use catalogue::{Catalogue, Entry};
 pub use diagnosis::DiagnosisReport;
 pub use figures::{BASELINE, Report};
 use folder::Output;
 pub use folder::{SaveError, Saved};
+pub use sweep::SweepReport;
 pub use text::{folder_name, printable};
 
 use crate::analysis::Comparison;

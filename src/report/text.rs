@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::units::three_digits;
+use crate::units::{Bytes, three_digits};
 
 /// Spells out the characters that would steer a terminal, reorder a line or break an XML document.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -83,6 +83,21 @@ pub(super) fn grouped(count: u64) -> String {
 /// An exact count with its noun: `1 task`, `16,000 tasks`.
 pub(super) fn grouped_with(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+/// `20 executors with 4 cores and 16 GiB`.
+pub(super) fn executors_of(count: u32, cores: u32, memory: Bytes) -> String {
+    format!("{} with {} and {memory}", grouped_with(count.into(), "executor"), grouped_with(cores.into(), "core"))
+}
+
+/// `$1,250`, `$12.50` or `EUR 0.042`.
+pub(super) fn money(amount: f64, currency: &str) -> String {
+    let gap = if currency.ends_with(char::is_alphabetic) { " " } else { "" };
+    match amount {
+        99.995.. => format!("{currency}{gap}{}", grouped(amount.round() as u64)),
+        0.0995.. | ..=0.0 => format!("{currency}{gap}{amount:.2}"),
+        _ => format!("{currency}{gap}{amount:.*}", (1.0 - amount.log10().floor()) as usize),
+    }
 }
 
 #[cfg(test)]

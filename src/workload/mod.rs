@@ -128,11 +128,16 @@ impl Workload {
 
     /// Gives the table called `name` that many times the rows and files.
     pub fn scale_table(&mut self, name: &str, factor: f64) {
+        self.change_table(name, |table| table.scaled(factor));
+    }
+
+    /// Replaces the table called `name` with one that has the same columns.
+    pub fn change_table(&mut self, name: &str, change: impl Fn(&Table) -> Table) {
         for node in &mut self.nodes {
             if let Op::Source(table) = &mut node.op
                 && table.name == name
             {
-                *table = Arc::new(table.scaled(factor));
+                *table = Arc::new(change(table));
             }
         }
     }

@@ -30,6 +30,23 @@ fn run_writes_its_data_five_charts_and_a_report() {
 }
 
 #[test]
+fn run_sweep_and_plan_share_a_folder_and_each_clears_only_its_own() {
+    let home = scenario("orders");
+    for command in ["run", "plan --deadline 1m", "sweep --vary salts=2,4 --vary cores=1,2"] {
+        skewsim(&home, &format!("{command} job.toml"));
+    }
+    let before = listing(&home.path().join("output/job"));
+    assert!(
+        ["report.html", "plan.html", "sweep.html", "plan.csv", "sweep.csv"]
+            .iter()
+            .all(|name| before.contains(&name.to_string()))
+    );
+    skewsim(&home, "sweep job.toml --vary salts=2,4");
+    let after = listing(&home.path().join("output/job"));
+    assert_eq!(Vec::from_iter(before.iter().filter(|name| !after.contains(name))), ["sweep-map.png", "sweep-map.svg"]);
+}
+
+#[test]
 fn no_files_writes_nothing() {
     let home = scenario("orders");
     skewsim(&home, "run job.toml --no-files");

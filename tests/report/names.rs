@@ -1,5 +1,7 @@
 //! A table, column or key may be called anything, and stays text in every format.
 
+use std::fs;
+
 use crate::{listing, read, scenario, skewsim};
 
 const MARKUP: &str = "<script>alert(1)</script>";
@@ -7,7 +9,12 @@ const MARKUP: &str = "<script>alert(1)</script>";
 /// The name and text of each file with that ending, after every command that writes files has run.
 fn written(name: &str, endings: &[&str]) -> Vec<(String, String)> {
     let home = scenario(name);
-    skewsim(&home, "run job.toml --out out");
+    let machines = format!("currency = {name:?}\nmachines.{name:?} = {{ cores = 2, memory = \"8g\", price = 1 }}");
+    fs::write(home.path().join("machines.toml"), machines).unwrap();
+    for command in ["run", "sweep --vary skew=0.1,0.5 --vary salts=2,4", "plan --deadline 1m --machines machines.toml"]
+    {
+        skewsim(&home, &format!("{command} job.toml --out out"));
+    }
     let files = listing(&home.path().join("out")).into_iter();
     let files = files.filter(|file| endings.iter().any(|ending| file.ends_with(ending)));
     files.map(|file| (file.clone(), read(&home, &format!("out/{file}")))).collect()
@@ -24,9 +31,11 @@ fn markup_is_escaped_in_charts_and_pages() {
 
 #[test]
 fn markup_is_escaped_in_markdown() {
-    let text = skewsim(&scenario(MARKUP), "explain job.toml --format markdown");
-    let prose: String = text.split("```").step_by(2).collect();
-    assert!(prose.contains("&lt;script&gt;") && !prose.contains("<script>"), "{text}");
+    let explained = ("explain".to_owned(), skewsim(&scenario(MARKUP), "explain job.toml --format markdown"));
+    for (file, text) in written(MARKUP, &["report.md", "sweep.md", "plan.md"]).into_iter().chain([explained]) {
+        let prose: String = text.split("```").step_by(2).collect();
+        assert!(prose.contains("&lt;script&gt;") && !prose.contains("<script>"), "{file}: {text}");
+    }
 }
 
 #[test]
@@ -42,7 +51,8 @@ fn no_cell_is_a_formula() {
 
 #[test]
 fn other_scripts_are_kept() {
-    for (file, text) in written("北京", &["stages.csv", "result.json", "keys.svg", "timeline.svg", ".html"]) {
+    for (file, text) in written("北京", &["stages.csv", "result.json", "keys.svg", "timeline.svg", "plan.csv", ".html"])
+    {
         assert!(text.contains("北京"), "{file}");
     }
 }

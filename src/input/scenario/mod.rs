@@ -1,7 +1,7 @@
 //! A scenario file: a cluster, its tables and a chain of steps, in TOML.
 
 mod chain;
-mod field;
+pub(super) mod field;
 mod filter;
 mod format;
 mod join;
@@ -25,10 +25,7 @@ const FORMAT_VERSION: u32 = 1;
 
 /// Builds the job that `text` describes. Histograms are found from the folder of `file`.
 pub fn from_toml(text: &str, file: &Path, changes: &Changes) -> Result<Workload, Problem> {
-    let place = |fault: Fault| match fault.span() {
-        span if span == (0..0) => fault.into_inner().within(file.display()),
-        span => fault.into_inner().at(&file.display().to_string(), text, span),
-    };
+    let place = |fault: Fault| placed(fault, file, text);
     let document = DeTable::parse(text).map_err(misread).map_err(place)?;
     let scenario = scenario(&document).map_err(place)?;
     let mut job = build(&scenario, document.get_ref(), file, changes).map_err(place)?;
@@ -38,6 +35,14 @@ pub fn from_toml(text: &str, file: &Path, changes: &Changes) -> Result<Workload,
         (Ok(()), _) => Ok(job),
         (Err(problem), Some(fault)) if problem == *fault.get_ref() => Err(place(fault)),
         (Err(problem), _) => Err(problem),
+    }
+}
+
+/// Points at the fault's place in a file's `text`, or else names the file.
+pub(super) fn placed(fault: Fault, file: &Path, text: &str) -> Problem {
+    match fault.span() {
+        span if span == (0..0) => fault.into_inner().within(file.display()),
+        span => fault.into_inner().at(&file.display().to_string(), text, span),
     }
 }
 
@@ -96,7 +101,7 @@ fn check_limits(scenario: &Scenario, job: &Workload) -> Result<(), Fault> {
 }
 
 /// Puts the parser's complaint in the user's words. Serde gives the names that it knows only within its message.
-fn misread(error: toml::de::Error) -> Fault {
+pub(super) fn misread(error: toml::de::Error) -> Fault {
     let message = error.message().trim();
     let mut quoted = message.split('`').skip(1).step_by(2);
     let problem = match (message.split(" `").next(), quoted.next()) {

@@ -4,13 +4,17 @@ use plotters::coord::ranged1d::Ranged;
 use plotters::coord::types::RangedCoordf64;
 use plotters::style::text_anchor::HPos;
 
-use super::canvas::{Area, Canvas};
+use super::canvas::{Area, BODY, Canvas};
 use super::theme::{GRID, NOTE};
+use crate::analysis::sweep;
 use crate::report::text::grouped;
 use crate::units::{Seconds, three_digits};
 
 const TIME_UNITS: [(f64, &str); 5] = [(1e-3, "ms"), (1.0, "s"), (60.0, "min"), (3600.0, "h"), (86_400.0, "days")];
 const SIZE_UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+
+/// Amounts that differ by this factor need a logarithmic scale.
+const FAR_APART: f64 = 8.0;
 
 pub(super) struct Axis {
     low: f64,
@@ -56,6 +60,61 @@ impl Axis {
         Self::logarithmic(low, high, (0..20).map(|power| (10f64.powi(power), label(power))).collect())
     }
 
+    /// For times from `low` to `high`, with its caption. It is logarithmic if they are far apart.
+    pub fn times(low: Seconds, high: Seconds, caption: &str) -> (Self, String) {
+        if high.0 < FAR_APART * low.0 {
+            return (Self::time(Seconds(1.08 * high.0)), caption.to_owned());
+        }
+        let clock =
+            [1.0, 2.0, 5.0, 10.0, 20.0, 30.0, 60.0, 120.0, 300.0, 600.0, 1200.0, 1800.0, 3600.0, 7200.0, 21_600.0];
+        let marks =
+            round_amounts(-3..0).chain(clock).chain([43_200.0]).chain(round_amounts(0..12).map(|days| days * 86_400.0));
+        let marks = marks.map(|time| (time, exact_time(time))).collect();
+        (Self::logarithmic(low.0 / 1.1, 1.2 * high.0, marks), format!("{caption} (log scale)"))
+    }
+
+    /// Like `times`, for any positive amounts.
+    pub fn amounts(low: f64, high: f64, caption: &str, label: impl Fn(f64) -> String) -> (Self, String) {
+        if high < FAR_APART * low {
+            let ticks = RangedCoordf64::from(0.0..1.08 * high).key_points(8).into_iter();
+            return (Self::ticked(0.0, 1.08 * high, false, ticks.map(|tick| (tick, label(tick)))), caption.to_owned());
+        }
+        let marks = round_amounts(-12..18).map(|amount| (amount, label(amount))).collect();
+        (Self::logarithmic(low / 1.1, 1.2 * high, marks), format!("{caption} (log scale)"))
+    }
+
+    /// For a sweep's values, with the amount at which each stands and the caption.
+    pub fn swept(swept: &sweep::Axis) -> (Self, Vec<f64>, String) {
+        // A negative amount turns a setting off, and has no place on a scale.
+        let amounts: Option<Vec<f64>> =
+            swept.values.iter().map(|value| value.amount.filter(|&own| own >= 0.0)).collect();
+        let amounts = amounts.unwrap_or_else(|| (0..swept.values.len()).map(|place| place as f64).collect());
+        let (low, high) = (amounts[0], amounts[amounts.len() - 1]);
+        let is_log = low > 0.0 && high >= FAR_APART * low;
+        let (low, high) = if low < high { (low, high) } else { (low - 1.0, high + 1.0) };
+        let ticks = amounts.iter().zip(&swept.values).map(|(&amount, value)| (amount, NOTE.fit(&value.text, 200.0)));
+        let caption = format!("{}{}", swept.name, if is_log { " (log scale)" } else { "" });
+        (Self::ticked(low, high, is_log, ticks), amounts, caption)
+    }
+
+    /// Of more ticks than have room, keeps those with the roundest labels.
+    pub fn ticked(low: f64, high: f64, logarithmic: bool, ticks: impl Iterator<Item = (f64, String)>) -> Self {
+        const CLOSEST: f64 = 0.055;
+        let mut axis = Self { low, high, logarithmic, ticks: Vec::new() };
+        let mut ticks: Vec<_> = ticks.collect();
+        ticks.sort_by_cached_key(|(_, label)| {
+            let digits = label.trim_matches(|c: char| !matches!(c, '1'..='9'));
+            (digits.len(), !["1", "2", "5"].contains(&digits))
+        });
+        for tick in ticks {
+            let room = CLOSEST.max((NOTE.width(&tick.1) + 30.0) / BODY.width());
+            if axis.ticks.iter().all(|(kept, _)| (axis.share(*kept) - axis.share(tick.0)).abs() >= room) {
+                axis.ticks.push(tick);
+            }
+        }
+        axis
+    }
+
     fn linear(high: f64, unit: f64, most_ticks: usize, name: &str) -> Self {
         let label = |tick: f64| if tick < 1e-9 { "0".to_owned() } else { format!("{} {name}", three_digits(tick)) };
         let ticks = RangedCoordf64::from(0.0..high / unit).key_points(most_ticks);
@@ -75,7 +134,11 @@ impl Axis {
     /// How far along the axis an amount lies, from 0 to 1.
     pub fn share(&self, amount: f64) -> f64 {
         let amount = amount.max(self.low).min(self.high);
-        if self.logarithmic { (amount / self.low).ln() / (self.high / self.low).ln() } else { amount / self.high }
+        if self.logarithmic {
+            (amount / self.low).ln() / (self.high / self.low).ln()
+        } else {
+            (amount - self.low) / (self.high - self.low)
+        }
     }
 
     pub fn x(&self, amount: f64, plot: Area) -> f64 {
@@ -111,6 +174,11 @@ impl Axis {
             canvas.text(label, (plot.left - 12.0, self.y(*tick, plot)), HPos::Right, NOTE);
         }
     }
+}
+
+/// 1, 2 and 5 times these powers of ten.
+fn round_amounts(powers: std::ops::Range<i32>) -> impl Iterator<Item = f64> {
+    powers.flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * 10f64.powi(power)))
 }
 
 /// `1 min` and not `60 s`.

@@ -41,6 +41,10 @@ impl Area {
         self.bottom - self.top
     }
 
+    pub fn meets(&self, other: &Self) -> bool {
+        self.left < other.right && other.left < self.right && self.top < other.bottom && other.top < self.bottom
+    }
+
     pub fn centre(&self) -> (f64, f64) {
         (self.left.midpoint(self.right), self.top.midpoint(self.bottom))
     }
@@ -52,6 +56,7 @@ enum Shape {
     Rectangle([Pixel; 2], RGBColor),
     Polygon(Vec<Pixel>, RGBColor),
     Dot(Pixel, u32, RGBColor),
+    Line(Vec<Pixel>, f64, RGBColor),
 }
 
 struct Label {
@@ -101,6 +106,10 @@ impl Canvas {
         self.shapes.push(Shape::Dot(pixel(centre), radius, colour));
     }
 
+    pub fn line(&mut self, through: &[(f64, f64)], width: f64, colour: RGBColor) {
+        self.shapes.push(Shape::Line(through.iter().copied().map(pixel).collect(), width, colour));
+    }
+
     /// Lines of text for a page to show on hovering. The first is their heading.
     pub(super) fn tip(&mut self, area: Area, text: String) {
         let (from, to) = (pixel((area.left, area.top)), pixel((area.right, area.bottom)));
@@ -134,7 +143,7 @@ impl Canvas {
         let mut svg = String::new();
         {
             let page = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
-            self.draw_shapes(&page, 0)?;
+            self.draw_shapes(&page, false)?;
             for Label { text, at, anchor, pen } in &self.labels {
                 let weight = if pen.bold { FontStyle::Bold } else { FontStyle::Normal };
                 let font = FontDesc::new(FAMILY.into(), pen.size * LINE_HEIGHT, weight);
@@ -150,7 +159,7 @@ impl Canvas {
         let mut pixels = vec![0; 3 * (SIZE.0 * SIZE.1) as usize];
         {
             let page = BitMapBackend::with_buffer(&mut pixels, SIZE).into_drawing_area();
-            self.draw_shapes(&page, 1)?;
+            self.draw_shapes(&page, true)?;
             self.labels.iter().try_for_each(|label| label.paint(&page))?;
         }
         let mut encoder = png::Encoder::new(out, SIZE.0, SIZE.1);
@@ -162,15 +171,19 @@ impl Canvas {
         Ok(image.finish()?)
     }
 
-    /// A bitmap's rectangle includes its far corner and an SVG's does not, which `overshoot` makes up for.
-    fn draw_shapes<B: DrawingBackend>(&self, page: &DrawingArea<B, Shift>, overshoot: i32) -> io::Result<()> {
+    fn draw_shapes<B: DrawingBackend>(&self, page: &DrawingArea<B, Shift>, is_bitmap: bool) -> io::Result<()> {
         page.fill(&WHITE).map_err(failed)?;
         let draw = |shape: &Shape| match shape {
-            Shape::Rectangle([from, to], colour) => {
-                page.draw(&Rectangle::new([*from, (to.0 - overshoot, to.1 - overshoot)], colour.filled()))
-            }
+            Shape::Rectangle([from, to], colour) => page.draw(&Rectangle::new([*from, *to], colour.filled())),
             Shape::Polygon(corners, colour) => page.draw(&Polygon::new(corners.clone(), colour)),
             Shape::Dot(centre, radius, colour) => page.draw(&Circle::new(*centre, *radius, colour.filled())),
+            Shape::Line(through, width, colour) if is_bitmap => {
+                let mut pixels = through.windows(2).flat_map(|ends| stroke(ends[0], ends[1], *width));
+                pixels.try_for_each(|(at, cover)| page.draw_pixel(at, &colour.mix(cover)))
+            }
+            Shape::Line(through, width, colour) => {
+                page.draw(&PathElement::new(through.clone(), colour.stroke_width(*width as u32)))
+            }
         };
         self.shapes.iter().try_for_each(draw).map_err(failed)
     }
@@ -195,6 +208,19 @@ impl Label {
         });
         result.map_err(failed)
     }
+}
+
+/// The pixels of a line, and how much of each it covers. plotters' own thick lines are jagged.
+fn stroke(from: Pixel, to: Pixel, width: f64) -> impl Iterator<Item = (Pixel, f64)> {
+    let (dx, dy, reach) = (f64::from(to.0 - from.0), f64::from(to.1 - from.1), width as i32);
+    let around = move |a: i32, b: i32| a.min(b) - reach..=a.max(b) + reach;
+    let pixels = around(from.0, to.0).flat_map(move |x| around(from.1, to.1).map(move |y| (x, y)));
+    pixels.filter_map(move |at| {
+        let (x, y) = (f64::from(at.0 - from.0), f64::from(at.1 - from.1));
+        let along = ((x * dx + y * dy) / (dx * dx + dy * dy).max(1.0)).clamp(0.0, 1.0);
+        let cover = width / 2.0 + 0.5 - ((x - along * dx).powi(2) + (y - along * dy).powi(2)).sqrt();
+        (cover > 0.0).then_some((at, cover.min(1.0)))
+    })
 }
 
 /// Stays on the page, even for a coordinate that is not a number.

@@ -2,14 +2,18 @@
 
 mod axis;
 mod canvas;
+mod capacity;
 mod contrast;
 pub(super) mod diagnosis;
 mod font;
+mod heat_map;
 mod keys;
 mod occupancy;
 mod partitions;
+mod plot;
 mod rows;
 mod strategies;
+mod sweep_lines;
 mod task_times;
 mod theme;
 mod timeline;
@@ -21,8 +25,10 @@ use std::sync::Arc;
 pub(super) use canvas::Canvas;
 use rayon::prelude::*;
 
+use super::PlanReport;
 use super::figures::Report;
 use super::folder::{Content, Output};
+use crate::analysis::sweep::Sweep;
 
 /// Gives `None` if the result has nothing to show in this chart.
 type Chart = fn(&Report) -> Option<Canvas>;
@@ -51,6 +57,23 @@ impl Drawn {
 
 pub(super) fn of_run(report: &Report, wanted: bool) -> Vec<Drawn> {
     CHARTS.par_iter().map(|&(name, draw)| Drawn::new(name, wanted, || draw(report))).collect()
+}
+
+/// Lines along the first axis that has several values, and a heat map if there is a second.
+pub(super) fn of_sweep(sweep: &Sweep, wanted: bool) -> Vec<Drawn> {
+    let mut axes = (0..sweep.axes.len()).filter(|&axis| sweep.axes[axis].values.len() > 1);
+    let (across, up) = (axes.next().unwrap_or(0), axes.next());
+    vec![
+        Drawn::new("sweep-map", wanted, || heat_map::draw(sweep, [across, up?])),
+        Drawn::new("sweep", wanted, || sweep_lines::draw(sweep, across)),
+    ]
+}
+
+pub(super) fn of_plan(report: &PlanReport, wanted: bool) -> Vec<Drawn> {
+    vec![
+        Drawn::new("plan-frontier", wanted, || capacity::frontier(report)),
+        Drawn::new("plan-growth", wanted, || capacity::growth(report)),
+    ]
 }
 
 /// Every chart's files, without content for one that has no canvas.

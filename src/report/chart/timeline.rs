@@ -7,14 +7,13 @@ use super::axis::Axis;
 use super::canvas::{Area, BODY, Canvas};
 use super::occupancy::{Occupancy, lane};
 use super::theme::{GREY, HEADING, INK, LABEL, NOTE, PANEL, SERIES, pale};
-use super::{contrast, tips};
+use super::{contrast, plot, tips};
 use crate::report::figures::{Report, StrategyFigures, Totals};
 use crate::report::text::{grouped, grouped_with, percent};
 use crate::run::Run;
 use crate::units::Seconds;
 
 const HEADER: f64 = 48.0;
-const LEGEND_ROW: f64 = 30.0;
 
 /// The names of the stages that have a colour of their own. A stage that both runs have is alike in both.
 struct Legend<'a> {
@@ -141,19 +140,7 @@ impl<'a> Legend<'a> {
 
     /// Returns the height at which it ends.
     fn draw(&self, canvas: &mut Canvas) -> f64 {
-        const KEY: f64 = 28.0;
-        const SPACE: f64 = 30.0;
         let others = self.has_others.then_some(("other stages", GREY));
-        let entries: Vec<_> = self.names.iter().copied().zip(SERIES).chain(others).collect();
-        let widest = BODY.width() / entries.len().div_ceil(3).max(2) as f64 - KEY - SPACE;
-        let (mut x, mut y) = (BODY.left, BODY.top + 6.0);
-        for (name, colour) in entries {
-            if x + KEY + NOTE.width(&NOTE.fit(name, widest)) > BODY.right {
-                (x, y) = (BODY.left, y + LEGEND_ROW);
-            }
-            canvas.fill(Area::around((x + 9.0, y), 18.0, 18.0), colour);
-            x += KEY + canvas.text_within(name, (x + KEY, y), HPos::Left, NOTE.coloured(INK), widest) + SPACE;
-        }
-        y + LEGEND_ROW / 2.0
+        plot::legend(canvas, &Vec::from_iter(self.names.iter().copied().zip(SERIES).chain(others)))
     }
 }

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use super::chart::{self, Drawn};
 use super::document::{self, Block};
 use super::folder::{Content, Output};
-use super::text::markdown_text;
+use super::text::{executors_of, markdown_text};
+use crate::spark::Conf;
 
 /// The answer comes first, then the charts, and then everything that has a heading.
 struct Page {
@@ -40,6 +41,11 @@ pub(super) fn assumptions(own: Vec<(String, String)>, seed: u64, notes: &[String
     let notes = notes.iter().map(|note| ("note".to_owned(), note.clone()));
     let terms = own.into_iter().chain([("times".to_owned(), times)]).chain(notes);
     [Block::Heading("Assumptions".to_owned()), Block::Terms(terms.collect())]
+}
+
+/// The input's own cluster, in a few words.
+pub(super) fn setup(conf: &Conf) -> String {
+    format!("Spark {} on {}", conf.version, executors_of(conf.executors, conf.executor_cores, conf.executor_memory))
 }
 
 impl Page {

@@ -1,0 +1,99 @@
+//! What breaks first as the data grows, while the cluster, the code and the settings stay as planned.
+
+use rayon::prelude::*;
+
+use super::Goal;
+use crate::analysis::trials::Figures;
+use crate::input::{Changes, Scale};
+use crate::run::Run;
+use crate::sim::Simulator;
+use crate::units::Seconds;
+use crate::workload::Workload;
+
+/// The first is the data as planned for.
+const SCALES: [f64; 8] = [1.0, 1.25, 1.5, 2.0, 3.0, 4.5, 7.0, 10.0];
+/// A limit is found to within this factor.
+const PRECISION: f64 = 1.02;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Growth {
+    /// Each scale with the time at the goal's percentile, or `None` if the job then fails.
+    pub curve: Vec<(f64, Option<Seconds>)>,
+    pub limits: Vec<Limit>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Limit {
+    pub event: Event,
+    /// The least scale at which it happens, if it does on the curve. 1 means that it already does.
+    pub scale: Option<f64>,
+    /// Spark's complaint, if the job fails there.
+    pub failure: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Event {
+    MissesDeadline,
+    Spills,
+    /// A broadcast fails, or becomes a shuffle. For this one every table grows, and not only the largest.
+    LosesBroadcast,
+    Fails,
+}
+
+struct Grown {
+    figures: Result<Figures, String>,
+    broadcasts: usize,
+}
+
+pub(super) fn growth(sim: &Simulator, job: &Workload, run: &Run, goal: &Goal) -> Growth {
+    let at = |factor: f64, tables: &[Option<String>]| {
+        let scales = tables.iter().map(|table| Scale { table: table.clone(), factor }).collect();
+        let mut job = job.clone();
+        Changes { scales, ..Changes::default() }.apply(&mut job).ok().map(|()| grown(&sim.run(&job)))
+    };
+    let ladder = |tables: &[Option<String>]| {
+        let rungs: Vec<_> = SCALES.par_iter().with_max_len(1).map(|&scale| Some((scale, at(scale, tables)?))).collect();
+        rungs.into_iter().map_while(|rung| rung).collect::<Vec<_>>()
+    };
+    let (facts, every) = ([None], job.tables().iter().map(|table| Some(table.name.clone())).collect::<Vec<_>>());
+    let (curve, broadcasts) = (ladder(&facts), grown(run).broadcasts);
+    let happens = |event: Event, grown: &Grown| match (event, &grown.figures) {
+        (Event::MissesDeadline, Ok(figures)) => Some(figures.wall_at(goal.percentile)) > goal.deadline,
+        (Event::Spills, figures) => figures.as_ref().is_ok_and(|figures| figures.spilled.0 > 0),
+        (Event::LosesBroadcast, Ok(_)) => grown.broadcasts < broadcasts,
+        (Event::LosesBroadcast, Err(failure)) => failure.contains("broadcast"),
+        (Event::MissesDeadline | Event::Fails, figures) => figures.is_err(),
+    };
+    let limit = |event: Event| {
+        let (tables, own) =
+            if event == Event::LosesBroadcast { (&every[..], Some(ladder(&every))) } else { (&facts[..], None) };
+        let rungs = own.as_ref().unwrap_or(&curve);
+        let Some(first) = rungs.iter().position(|(_, grown)| happens(event, grown)) else {
+            return Limit { event, scale: None, failure: None };
+        };
+        let (mut low, mut high) = (rungs[first.saturating_sub(1)].0, rungs[first].0);
+        let mut failure = rungs[first].1.figures.clone().err();
+        while high > low * PRECISION {
+            let middle = (low * high).sqrt();
+            match at(middle, tables).filter(|grown| happens(event, grown)) {
+                Some(grown) => (high, failure) = (middle, grown.figures.err()),
+                None => low = middle,
+            }
+        }
+        Limit { event, scale: Some(high), failure }
+    };
+    let events = [
+        goal.deadline.map(|_| Event::MissesDeadline),
+        Some(Event::Spills),
+        (broadcasts > 0).then_some(Event::LosesBroadcast),
+        Some(Event::Fails),
+    ];
+    let limits = events.into_par_iter().flatten().map(limit).collect();
+    let time = |grown: &Grown| grown.figures.as_ref().ok().map(|figures| figures.wall_at(goal.percentile));
+    Growth { curve: curve.iter().map(|(scale, grown)| (*scale, time(grown))).collect(), limits }
+}
+
+fn grown(run: &Run) -> Grown {
+    let broadcasts = run.joins.iter().filter(|join| join.algorithm.broadcast_side().is_some()).count();
+    Grown { figures: Figures::of(run), broadcasts }
+}

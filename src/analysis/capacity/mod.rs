@@ -1,0 +1,163 @@
+//! Capacity planning: the machines, executors, strategy and settings that meet a deadline or a budget.
+//!
+//! `market` builds clusters from machine types, `shortlist` picks the strategies to size them for, and `search` does
+//! the sizing. Every choice that is reported has been simulated; estimates only decide what to simulate next.
+
+mod floor;
+mod goal;
+mod growth;
+mod market;
+mod prospect;
+mod search;
+mod shortlist;
+mod space;
+
+pub use floor::Floor;
+pub use goal::Goal;
+pub use growth::{Event, Growth, Limit};
+pub use market::{Cluster, Driver, Market, Shape, USABLE_MEMORY};
+use space::Space;
+
+use super::trials::{Figures, Progress};
+use super::{Options, notes};
+use crate::input::Machines;
+use crate::problem::Problem;
+use crate::spark::Conf;
+use crate::units::Seconds;
+use crate::workload::Workload;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Plan {
+    pub name: String,
+    /// The input's own settings.
+    pub conf: Conf,
+    pub seed: u64,
+    pub goal: Goal,
+    pub machines: Machines,
+    pub driver: Driver,
+    /// What every choice sets, beside its executors and its strategy's settings.
+    pub settings: Vec<(String, String)>,
+    pub today: Today,
+    /// One for each [`Freedom`] under which some choice finishes, the freest first. That one is recommended.
+    pub answers: Vec<Answer>,
+    /// Of the recommended choice.
+    pub growth: Option<Growth>,
+    /// Every choice that was simulated and finishes, the cheapest first.
+    pub choices: Vec<Choice>,
+    /// Why the job as it is fails on a cluster that was tried, if it does.
+    pub failure: Option<String>,
+    pub notes: Vec<String>,
+}
+
+/// The input as it is, on its own cluster.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Today {
+    pub figures: Result<Figures, String>,
+    /// The cheapest listed machines that hold its executors, if any do.
+    pub cluster: Option<Cluster>,
+    pub cost: Option<f64>,
+}
+
+/// What an answer may change beside the cluster.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Freedom {
+    Anything,
+    SettingsOnly,
+    MachinesOnly,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Answer {
+    pub freedom: Freedom,
+    /// The best for the goal. If none meets the goal, the nearest.
+    pub choice: Choice,
+    /// If it misses the deadline.
+    pub floor: Option<Floor>,
+    /// The choices that no other is both faster and cheaper than, the cheapest first.
+    pub frontier: Vec<Choice>,
+}
+
+/// A strategy on a cluster, and how it ran.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Choice {
+    pub cluster: Cluster,
+    pub strategy: String,
+    pub parameters: String,
+    pub settings: Vec<(String, String)>,
+    pub edits_code: bool,
+    pub figures: Figures,
+    /// The wall time at the goal's percentile.
+    pub time: Seconds,
+    /// Of a typical run.
+    pub cost: f64,
+}
+
+/// Searches the strategies that `options` names, or else all with their tunings, on the clusters that `machines` make.
+pub fn plan(
+    job: &Workload,
+    machines: &Machines,
+    goal: Goal,
+    options: &Options,
+    progress: Progress,
+) -> Result<Plan, Problem> {
+    let (strategies, sim, market) = (options.combinations()?, options.simulator(), Market::new(machines, job)?);
+    let (figures, cluster) = (Figures::of(&sim.run(job)), market.housing(&job.conf));
+    let cost = figures.as_ref().ok().zip(cluster.as_ref()).map(|(run, on)| market.cost(on.price, run.times.wall));
+    let (salts, tried) = (options.salts, Default::default());
+    let mut space = Space { sim: &sim, job, market: &market, goal, salts, progress, strategies, tried };
+    let shortlist = shortlist::shortlist(&mut space, figures.as_ref().ok(), options.strategies.is_empty());
+    search::search(&mut space, &shortlist);
+
+    let answers: Vec<_> = Freedom::ALL.into_iter().filter_map(|freedom| answer(&space, freedom)).collect();
+    let recommended = answers.first().and_then(|answer| space.replay(&answer.choice));
+    let mut choices: Vec<_> = Freedom::Anything.among(&space).cloned().collect();
+    choices.sort_by(|a, b| a.cost.total_cmp(&b.cost));
+    choices.dedup();
+    let as_is = space.tried.iter().filter(|(line, _)| line.strategy == 0).flat_map(|(_, tried)| tried.values());
+    Ok(Plan {
+        name: job.name.clone(),
+        conf: job.conf.clone(),
+        seed: options.seed,
+        goal,
+        machines: machines.clone(),
+        driver: market.driver.clone(),
+        settings: market.settings(),
+        today: Today { figures, cluster, cost },
+        answers,
+        growth: recommended.map(|trial| growth::growth(&sim, &trial.rewrite.job, &trial.run, &goal)),
+        choices,
+        failure: as_is.filter_map(|choice| choice.clone().err()).next_back(),
+        notes: notes::of(job),
+    })
+}
+
+fn answer(space: &Space, freedom: Freedom) -> Option<Answer> {
+    let choice = space.goal.pick(freedom.among(space))?.clone();
+    let floor = if space.goal.is_in_time(&choice) { None } else { floor::floor(space, freedom.among(space)) };
+    let mut frontier: Vec<_> = freedom.among(space).cloned().collect();
+    frontier.sort_by(|a, b| a.cost.total_cmp(&b.cost).then(a.time.0.total_cmp(&b.time.0)));
+    frontier.dedup_by(|dearer, kept| dearer.time >= kept.time);
+    Some(Answer { freedom, choice, floor, frontier })
+}
+
+impl Freedom {
+    pub const ALL: [Self; 3] = [Self::Anything, Self::SettingsOnly, Self::MachinesOnly];
+
+    pub fn allows(self, choice: &Choice) -> bool {
+        match self {
+            Self::Anything => true,
+            Self::SettingsOnly => !choice.edits_code,
+            Self::MachinesOnly => !choice.edits_code && choice.settings.is_empty(),
+        }
+    }
+
+    fn among<'a>(self, space: &'a Space) -> impl Iterator<Item = &'a Choice> + Clone {
+        space.choices().map(|(_, choice)| choice).filter(move |choice| self.allows(choice))
+    }
+}
+
+impl Plan {
+    pub fn answer(&self, freedom: Freedom) -> Option<&Answer> {
+        self.answers.iter().find(|answer| answer.freedom == freedom)
+    }
+}

@@ -1,0 +1,119 @@
+//! `skewsim plan`.
+
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args};
+
+use super::Failure;
+use super::args::{FileArgs, JobArgs, PrintArgs};
+use super::commands::{load, save};
+use super::console::{Progress, print, tell_notes};
+use crate::analysis::capacity::{self, Goal};
+use crate::input::Machines;
+use crate::report::PlanReport;
+use crate::units::Seconds;
+
+pub(super) const HELP: &str = "\
+Examples:
+  skewsim plan hot-key-join --deadline 5m
+  skewsim plan job.toml --scale 3 --deadline 30m --growth 4%/month
+  skewsim machines > machines.toml
+  skewsim plan job.toml --budget 12.50 --machines machines.toml";
+
+#[derive(Debug, Args)]
+#[command(group = ArgGroup::new("goal").args(["deadline", "budget"]).required(true).multiple(true))]
+pub(super) struct PlanArgs {
+    /// Find the cheapest choice that ends within this time, such as 30m
+    #[arg(long, value_name = "TIME", value_parser = deadline, allow_hyphen_values = true)]
+    deadline: Option<Seconds>,
+    /// The most that one run may cost. Without a deadline, find the fastest choice within it
+    #[arg(long, value_name = "AMOUNT", value_parser = positive, allow_hyphen_values = true)]
+    budget: Option<f64>,
+    /// The percentage of runs that must meet the deadline
+    #[arg(long, value_name = "P", default_value = "90", value_parser = percentile)]
+    percentile: f64,
+    /// Machine types and prices, as `skewsim machines` prints them [default: example prices]
+    #[arg(long, value_name = "FILE")]
+    machines: Option<PathBuf>,
+    /// For the cost of a month
+    #[arg(long, value_name = "N", default_value = "30", value_parser = positive)]
+    runs_per_month: f64,
+    /// How fast the data grows, such as 4%/month or 3x/year, to say in which month each limit is reached
+    #[arg(long, value_name = "RATE", value_parser = monthly_growth)]
+    growth: Option<f64>,
+    #[command(flatten)]
+    job: JobArgs,
+    #[command(flatten)]
+    print: PrintArgs,
+    #[command(flatten)]
+    files: FileArgs,
+}
+
+pub(super) fn execute(args: PlanArgs) -> Result<(), Failure> {
+    let machines = args.machines.as_deref().map_or_else(|| Ok(Machines::example()), Machines::read)?;
+    let goal = Goal { deadline: args.deadline, budget: args.budget, percentile: args.percentile };
+    let (input, properties, conf) = (input(&args.job), args.job.properties_file.clone(), args.job.conf.clone());
+    let (job, options) = load(args.job)?;
+    let progress = Progress::new("choices");
+    let plan = capacity::plan(&job, &machines, goal, &options, &|done, total| progress.tell(done, total))?;
+    tell_notes(&plan.notes);
+
+    // A setting that the model ignores may hold a password, and a report is made to be handed on.
+    let modelled = conf.iter().filter(|(name, _)| !job.conf.ignored.contains(name));
+    let flags = (properties.iter().map(|file| ("--properties-file", file.display().to_string())))
+        .chain(modelled.map(|(name, value)| ("--conf", format!("{name}={value}"))))
+        .collect();
+    let report =
+        PlanReport { plan: &plan, runs_per_month: args.runs_per_month, monthly_growth: args.growth, input, flags };
+    print(|out| report.print(args.print.format, out))?;
+    save(args.files, &plan.name, |folder, charts, stop| report.save(folder, charts, stop))
+}
+
+/// What `run` needs to load and simulate the same job, apart from Spark's settings.
+fn input(job: &JobArgs) -> Vec<String> {
+    let scales = job.scales.iter().map(|scale| match &scale.table {
+        Some(table) => ("--scale", format!("{table}={}", scale.factor)),
+        None => ("--scale", scale.factor.to_string()),
+    });
+    let others = [
+        job.salts.map(|salts| ("--salts", salts.to_string())),
+        (job.seed != 0).then(|| ("--seed", job.seed.to_string())),
+        job.spark_version.map(|version| ("--spark-version", version.to_string())),
+    ];
+    let flags = scales.chain(others.into_iter().flatten()).flat_map(|(flag, value)| [flag.to_owned(), value]);
+    [job.input.clone()].into_iter().chain(flags).collect()
+}
+
+fn deadline(text: &str) -> Result<Seconds, String> {
+    // `30` could as well mean minutes as seconds.
+    if text.trim().parse::<f64>().is_ok() {
+        return Err("give a unit, as in `90s`, `30m` or `1.5h`".to_owned());
+    }
+    Some(text.parse()?).filter(|time: &Seconds| time.0 > 0.0).ok_or_else(|| "it must be above zero".to_owned())
+}
+
+fn positive(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_matches([' ', '$', '€', '£', '¥']).parse().ok();
+    number.filter(|number: &f64| (1e-9..1e15).contains(number)).ok_or("write a number above zero, such as `12.50`")
+}
+
+fn percentile(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_start_matches(['p', 'P']).trim_end_matches('%').parse().ok();
+    number.filter(|number| (1.0..=99.9).contains(number)).ok_or("write a percentage from 1 to 99.9, such as `95`")
+}
+
+/// The factor for one month.
+fn monthly_growth(text: &str) -> Result<f64, &'static str> {
+    const FORMS: &str = "write a rise and its period, such as `4%/month`, `60%/year` or `3x/year`";
+    let (rise, months) = match text.split_once('/').ok_or(FORMS)? {
+        (rise, "month") => (rise, 1.0),
+        (rise, "year") => (rise, 12.0),
+        _ => return Err(FORMS),
+    };
+    let factor = match (rise.strip_suffix('%'), rise.strip_suffix('x')) {
+        (Some(percent), _) => 1.0 + positive(percent)? / 100.0,
+        (_, Some(factor)) => positive(factor)?,
+        _ => return Err(FORMS),
+    };
+    if factor > 1.0 { Ok(factor.powf(1.0 / months)) } else { Err(FORMS) }
+}
