@@ -1,8 +1,8 @@
 //! What the user should know beside a result.
 
-use crate::spark::memory;
+use crate::spark::{Conf, memory};
 use crate::units::Bytes;
-use crate::workload::{Log, Workload};
+use crate::workload::Workload;
 
 pub fn of(job: &Workload) -> Vec<String> {
     let ignored = job.conf.ignored.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
@@ -13,16 +13,25 @@ pub fn of(job: &Workload) -> Vec<String> {
              the scale change",
             log.modelled.abs() * 100.0
         )));
-        notes.extend(cache_shortfall(job, log));
+        notes.extend(cache_shortfall(job));
     }
     notes
 }
 
+/// What the executors can keep in their caches.
+pub fn cache_room(conf: &Conf) -> f64 {
+    memory::execution_pool(conf) * f64::from(conf.executors)
+}
+
+/// The room that keeps as much of a logged job's cached data in memory as the log's own cluster did.
+pub fn cache_need(job: &Workload) -> f64 {
+    job.log.as_ref().map_or(0.0, |log| log.cached.get().min(cache_room(&log.conf)) * job.scale)
+}
+
 /// Recomputing a lost cache can cost several times the job, and a log cannot tell how much.
-fn cache_shortfall(job: &Workload, log: &Log) -> Option<String> {
-    let [room, before] = [&job.conf, &log.conf].map(|conf| memory::execution_pool(conf) * f64::from(conf.executors));
-    let cached = log.cached.get() * job.scale;
-    (cached > room && cached / room > log.cached.get() / before).then(|| {
+pub fn cache_shortfall(job: &Workload) -> Option<String> {
+    let (cached, room) = (job.log.as_ref()?.cached.get() * job.scale, cache_room(&job.conf));
+    (room < cache_need(job)).then(|| {
         let [cached, room] = [cached, room].map(Bytes::rounded);
         format!("the job caches about {cached} and this cluster holds {room}, so it may be far slower than predicted")
     })

@@ -70,7 +70,7 @@ pub(super) fn run(sim: &Simulator, job: &Workload, steps: &Steps) -> (Run, bool)
         submitted: Vec::new(),
         replay: log.map(|log| Replay::new(log, conf)),
         ran_in: BTreeMap::new(),
-        scheduler: replay::scheduler(log, conf, &sim.costs),
+        scheduler: replay::scheduler(log, conf, &sim.costs).losing(sim.losses.clone()),
     };
     driver.run.decisions.extend(log.iter().flat_map(|log| &log.effects).map(|(effect, estimate)| Decision {
         subject: "the logged cluster".to_owned(),
@@ -266,7 +266,8 @@ impl<'a> Driver<'a> {
             self.ran_in.extend(submitted.logged.iter().map(|&logged| (logged, stage.number)));
         }
         (stage.start, stage.end, stage.logged) = (Seconds(start), Seconds(start), submitted.logged.last().copied());
-        self.scheduler.submit(batch, start + lead + delay);
+        let writes_shuffle = stage.tasks.iter().any(|task| task.write_bytes.0 > 0);
+        self.scheduler.submit(Batch { parents: stage.parents.clone(), writes_shuffle, ..batch }, start + lead + delay);
         self.run.stages.push(stage);
         self.submitted.push(submitted);
     }

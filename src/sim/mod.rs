@@ -19,6 +19,7 @@ use std::sync::Arc;
 
 use costs::Costs;
 use plan::Steps;
+use scheduler::Losses;
 use shuffle::Compressor;
 
 use crate::run::Run;
@@ -33,11 +34,17 @@ pub struct Simulator {
     costs: Costs,
     seed: u64,
     compressor: Arc<Compressor>,
+    losses: Option<Losses>,
 }
 
 impl Simulator {
     pub fn new(costs: Costs, seed: u64) -> Self {
-        Self { costs, seed, compressor: Arc::default() }
+        Self { costs, seed, compressor: Arc::default(), losses: None }
+    }
+
+    /// The same simulator, whose runs lose these machines.
+    pub fn losing(&self, losses: Losses) -> Self {
+        Self { losses: Some(losses), ..self.clone() }
     }
 
     pub fn run(&self, job: &Workload) -> Run {

@@ -1,7 +1,11 @@
 //! The event loop that owns the clock: tasks on slots, first come first served (`TaskSchedulerImpl`).
 
+mod losses;
+
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
+
+pub use losses::Losses;
 
 use super::allocation::{Allocation, Change};
 
@@ -22,6 +26,9 @@ pub struct Batch {
     /// The moment before which each task cannot end, for playing a log back.
     pub earliest_ends: Vec<f64>,
     pub speculation: Option<Speculation>,
+    /// The stages whose output it reads, and whether its own is lost with a machine.
+    pub parents: Vec<usize>,
+    pub writes_shuffle: bool,
 }
 
 /// Once `quantile` of the tasks are done, one that has run for `multiplier` times their median gets a copy.
@@ -42,6 +49,9 @@ struct Queued {
     widest: usize,
     /// How long a task may run before it gets a copy, once that is known.
     patience: Option<f64>,
+    /// The tasks whose work was lost with a machine.
+    undone: VecDeque<u32>,
+    is_done: bool,
 }
 
 /// Times are never negative, so their bits sort as they do.
@@ -54,7 +64,7 @@ struct Event {
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
     TaskEnd { stage: u32, task: u32 },
-    CopyEnd { slot: u32 },
+    SlotFree { slot: u32 },
     Slots { change: i32 },
     Submitted { stage: u32 },
     Overdue { stage: u32, task: u32 },
@@ -93,6 +103,7 @@ pub struct Scheduler {
     overdue: VecDeque<(u32, u32)>,
     allocation: Option<Allocation>,
     under_review: bool,
+    losses: Option<Losses>,
     events: BinaryHeap<Reverse<Event>>,
 }
 
@@ -128,6 +139,9 @@ impl Scheduler {
     pub fn advance(&mut self) -> Option<Notice> {
         loop {
             self.launch_tasks();
+            if self.lose_machine().is_some() {
+                continue;
+            }
             let Some(Reverse(event)) = self.events.pop() else {
                 // A log can lose its last executor with tasks still to run; Spark would get another.
                 self.waiting.front()?;
@@ -149,7 +163,7 @@ impl Scheduler {
                         return Some(Notice::TasksDone { stage: stage as usize, spans });
                     }
                 }
-                Kind::CopyEnd { slot } => self.free(slot),
+                Kind::SlotFree { slot } => self.free(slot),
                 Kind::Slots { change } => self.capacity += i64::from(change),
                 Kind::Overdue { stage, task } => self.overdue.push_back((stage, task)),
                 Kind::Review => {
@@ -167,7 +181,10 @@ impl Scheduler {
         let slot = queued.spans.get(task as usize).filter(|span| span.end == self.now)?.slot;
         queued.running -= 1;
         let is_last = queued.running == 0 && queued.spans.len() == queued.batch.times.len();
-        let spans = is_last.then(|| std::mem::take(queued).spans);
+        let spans = (is_last && queued.undone.is_empty() && !queued.is_done).then(|| {
+            queued.is_done = true;
+            if self.losses.is_some() { queued.spans.clone() } else { std::mem::take(queued).spans }
+        });
         self.free(slot);
         self.watch(stage);
         spans
@@ -175,7 +192,9 @@ impl Scheduler {
 
     fn launch_tasks(&mut self) {
         while self.busy < self.capacity {
-            if let Some(&stage) = self.waiting.front() {
+            if self.losses.is_some() && self.launch_among_losses().is_some() {
+                continue;
+            } else if let Some(&stage) = self.waiting.front().filter(|_| self.losses.is_none()) {
                 self.launch_task(stage);
             } else if let Some((stage, task)) = self.overdue.pop_front() {
                 self.launch_copy(stage, task);
@@ -188,7 +207,7 @@ impl Scheduler {
     fn launch_task(&mut self, stage: usize) {
         let (slot, start) = (self.take_slot(), self.now.max(self.driver_free));
         self.driver_free = start + self.launch;
-        let Queued { batch, spans, running, widest, patience } = &mut self.stages[stage];
+        let Queued { batch, spans, running, widest, patience, .. } = &mut self.stages[stage];
         let task = spans.len();
         let mut end = start + batch.times[task];
         *running += 1;
@@ -237,7 +256,7 @@ impl Scheduler {
             self.push(end, Kind::TaskEnd { stage, task });
         }
         let slot = self.take_slot();
-        self.push(end, Kind::CopyEnd { slot });
+        self.push(end, Kind::SlotFree { slot });
     }
 
     /// Lets dynamic allocation look at the backlog, and again later for as long as there is work.

@@ -134,7 +134,7 @@ impl Workload {
     /// Replaces the table called `name` with one that has the same columns.
     pub fn change_table(&mut self, name: &str, change: impl Fn(&Table) -> Table) {
         for node in &mut self.nodes {
-            if let Op::Source(table) = &mut node.op
+            if let Op::Source(table) | Op::Logged(Logged { table, .. }) = &mut node.op
                 && table.name == name
             {
                 *table = Arc::new(change(table));

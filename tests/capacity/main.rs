@@ -1,7 +1,9 @@
 //! Sweeps and capacity plans: their reasoning, and their command lines.
 
+mod logs;
 mod machines;
 mod plan;
+mod spot;
 mod sweep;
 
 use std::path::Path;

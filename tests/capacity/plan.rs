@@ -11,11 +11,11 @@ use skewsim::workload::Workload;
 use crate::machines::small_market;
 use crate::{JOIN, WINDOW, assert_refused, job, json, only, skewsim};
 
-fn by(deadline: f64) -> Goal {
+pub fn by(deadline: f64) -> Goal {
     Goal { deadline: Some(Seconds(deadline)), budget: None, percentile: 90.0 }
 }
 
-fn planned(job: &Workload, machines: &Machines, goal: Goal, strategies: &[&str]) -> Plan {
+pub fn planned(job: &Workload, machines: &Machines, goal: Goal, strategies: &[&str]) -> Plan {
     plan(job, machines, goal, &only(strategies), &|_, _| ()).unwrap()
 }
 

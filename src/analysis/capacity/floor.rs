@@ -43,13 +43,11 @@ fn straggler(run: &Run) -> Option<String> {
 /// The fastest cluster is the largest allowed, and the last doubling still gained.
 fn quota(space: &Space, fastest: &Choice) -> Option<String> {
     let (line, _) = space.choices().find(|&(_, choice)| choice == fastest)?;
-    let machines = fastest.cluster.machines;
+    let (machines, most) = (fastest.cluster.machines, space.market.shapes[line.shape].most());
     let smaller = space.tried[&line].range(..=machines / 2).filter_map(|(_, choice)| choice.as_ref().ok()).next_back();
     let still_gains = smaller.is_none_or(|smaller| smaller.time.0 > fastest.time.0 * FLAT);
-    (still_gains && f64::from(machines) > 0.9 * f64::from(space.most_machines(line.shape))).then(|| {
-        let most = space.most_machines(line.shape);
-        format!("more machines would help, but the limit is {most} of {}", fastest.cluster.machine)
-    })
+    (still_gains && f64::from(machines) > 0.9 * f64::from(most))
+        .then(|| format!("more machines would help, but the limit is {most} of {}", fastest.cluster.machine))
 }
 
 /// With slots to spare, each stage lasts as long as its longest task, or as the driver takes to launch them all.

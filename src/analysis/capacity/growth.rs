@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::Goal;
+use crate::analysis::notes;
 use crate::analysis::trials::Figures;
 use crate::input::{Changes, Scale};
 use crate::run::Run;
@@ -27,6 +28,8 @@ pub struct Limit {
     pub event: Event,
     /// The least scale at which it happens, if it does on the curve. 1 means that it already does.
     pub scale: Option<f64>,
+    /// The greatest scale that was tried.
+    pub reach: f64,
     /// Spark's complaint, if the job fails there.
     pub failure: Option<String>,
 }
@@ -38,38 +41,43 @@ pub enum Event {
     /// A broadcast fails, or becomes a shuffle. For this one every table grows, and not only the largest.
     LosesBroadcast,
     Fails,
+    /// The executors no longer hold what a logged job caches.
+    OutgrowsCache,
 }
 
 struct Grown {
     figures: Result<Figures, String>,
     broadcasts: usize,
+    holds_cache: bool,
 }
 
 pub(super) fn growth(sim: &Simulator, job: &Workload, run: &Run, goal: &Goal) -> Growth {
     let at = |factor: f64, tables: &[Option<String>]| {
         let scales = tables.iter().map(|table| Scale { table: table.clone(), factor }).collect();
         let mut job = job.clone();
-        Changes { scales, ..Changes::default() }.apply(&mut job).ok().map(|()| grown(&sim.run(&job)))
+        Changes { scales, ..Changes::default() }.apply(&mut job).ok().map(|()| grown(&job, &sim.run(&job)))
     };
     let ladder = |tables: &[Option<String>]| {
         let rungs: Vec<_> = SCALES.par_iter().with_max_len(1).map(|&scale| Some((scale, at(scale, tables)?))).collect();
         rungs.into_iter().map_while(|rung| rung).collect::<Vec<_>>()
     };
     let (facts, every) = ([None], job.tables().iter().map(|table| Some(table.name.clone())).collect::<Vec<_>>());
-    let (curve, broadcasts) = (ladder(&facts), grown(run).broadcasts);
+    let (curve, broadcasts) = (ladder(&facts), grown(job, run).broadcasts);
     let happens = |event: Event, grown: &Grown| match (event, &grown.figures) {
         (Event::MissesDeadline, Ok(figures)) => Some(figures.wall_at(goal.percentile)) > goal.deadline,
         (Event::Spills, figures) => figures.as_ref().is_ok_and(|figures| figures.spilled.0 > 0),
         (Event::LosesBroadcast, Ok(_)) => grown.broadcasts < broadcasts,
         (Event::LosesBroadcast, Err(failure)) => failure.contains("broadcast"),
+        (Event::OutgrowsCache, _) => !grown.holds_cache,
         (Event::MissesDeadline | Event::Fails, figures) => figures.is_err(),
     };
     let limit = |event: Event| {
         let (tables, own) =
             if event == Event::LosesBroadcast { (&every[..], Some(ladder(&every))) } else { (&facts[..], None) };
         let rungs = own.as_ref().unwrap_or(&curve);
+        let reach = rungs.last().map_or(1.0, |&(scale, _)| scale);
         let Some(first) = rungs.iter().position(|(_, grown)| happens(event, grown)) else {
-            return Limit { event, scale: None, failure: None };
+            return Limit { event, scale: None, reach, failure: None };
         };
         let (mut low, mut high) = (rungs[first.saturating_sub(1)].0, rungs[first].0);
         let mut failure = rungs[first].1.figures.clone().err();
@@ -80,12 +88,14 @@ pub(super) fn growth(sim: &Simulator, job: &Workload, run: &Run, goal: &Goal) ->
                 None => low = middle,
             }
         }
-        Limit { event, scale: Some(high), failure }
+        Limit { event, scale: Some(high), reach, failure }
     };
     let events = [
         goal.deadline.map(|_| Event::MissesDeadline),
         Some(Event::Spills),
-        (broadcasts > 0).then_some(Event::LosesBroadcast),
+        // In a log, only the fact data can grow.
+        (broadcasts > 0 && job.log.is_none()).then_some(Event::LosesBroadcast),
+        (notes::cache_need(job) > 0.0).then_some(Event::OutgrowsCache),
         Some(Event::Fails),
     ];
     let limits = events.into_par_iter().flatten().map(limit).collect();
@@ -93,7 +103,7 @@ pub(super) fn growth(sim: &Simulator, job: &Workload, run: &Run, goal: &Goal) ->
     Growth { curve: curve.iter().map(|(scale, grown)| (*scale, time(grown))).collect(), limits }
 }
 
-fn grown(run: &Run) -> Grown {
+fn grown(job: &Workload, run: &Run) -> Grown {
     let broadcasts = run.joins.iter().filter(|join| join.algorithm.broadcast_side().is_some()).count();
-    Grown { figures: Figures::of(run), broadcasts }
+    Grown { figures: Figures::of(run), broadcasts, holds_cache: notes::cache_shortfall(job).is_none() }
 }

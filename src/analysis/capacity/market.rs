@@ -1,5 +1,6 @@
 //! The clusters that can be built from a list of machine types, and what each costs.
 
+use crate::analysis::notes;
 use crate::input::{Changes, Machine, Machines};
 use crate::problem::Problem;
 use crate::spark::Conf;
@@ -13,6 +14,7 @@ const OVERHEAD: f64 = 0.1;
 const LEAST_OVERHEAD: Bytes = Bytes::mib(384);
 /// A machine is one executor, or is divided into executors of these many cores.
 const EXECUTOR_CORES: [u32; 2] = [8, 4];
+const MOST_CORES: u32 = 262_144;
 
 /// Some machines of one type, and the executors on them.
 #[derive(Debug, Clone, PartialEq)]
@@ -41,19 +43,30 @@ pub struct Shape<'a> {
     pub executors: u32,
     pub cores: u32,
     pub memory: Bytes,
+    /// The fewest machines that hold the job's cached data.
+    pub least: u32,
 }
 
 #[derive(Debug)]
 pub struct Market<'a> {
     pub machines: &'a Machines,
     pub driver: Driver,
+    /// What every cluster sets beside its executors.
+    pub settings: Vec<(String, String)>,
     /// At least one.
     pub shapes: Vec<Shape<'a>>,
+    /// What was left out, or could not be had.
+    pub notes: Vec<String>,
 }
 
 impl Shape<'_> {
     pub fn machine_cores(&self) -> f64 {
         f64::from(self.executors * self.cores)
+    }
+
+    /// The most machines that can be had.
+    pub fn most(&self) -> u32 {
+        self.machine.most.min(MOST_CORES / (self.executors * self.cores)).min(Machine::MOST / self.executors)
     }
 
     pub fn memory_per_core(&self) -> f64 {
@@ -71,17 +84,21 @@ impl Shape<'_> {
 }
 
 impl<'a> Market<'a> {
-    /// Keeps the shapes on which Spark can start `job`.
+    /// Keeps the shapes on which Spark can start `job`, and of those the ones that are safe for it, if any are.
     pub fn new(machines: &'a Machines, job: &Workload) -> Result<Self, Problem> {
-        let mut market = Self { machines, driver: driver(machines, &job.conf), shapes: Vec::new() };
+        let driver = driver(machines, &job.conf);
+        let mut settings = vec![("spark.driver.memory".to_owned(), driver.memory.spark_text())];
+        settings
+            .extend(job.conf.dynamic_allocation.then(|| ("spark.dynamicAllocation.enabled".into(), "false".into())));
+        let mut market = Self { machines, driver, settings, shapes: Vec::new(), notes: Vec::new() };
         for machine in &machines.types {
-            let divided =
-                EXECUTOR_CORES.into_iter().filter(|&cores| cores < machine.cores && machine.cores % cores == 0);
-            for cores in [machine.cores].into_iter().chain(divided) {
+            for cores in executor_cores(machine, job) {
                 let executors = machine.cores / cores;
-                let shape = Shape { machine, executors, cores, memory: heap(machine, executors, off_heap(&job.conf)) };
-                let is_new = market.shapes.iter().all(|known| !known.covers(&shape));
-                if is_new && market.install(job, &market.cluster(&shape, 1)).is_ok() {
+                let memory = heap(machine, executors, off_heap(&job.conf));
+                let mut shape = Shape { machine, executors, cores, memory, least: 1 };
+                let Ok(on_one) = market.install(job, &market.cluster(&shape, 1)) else { continue };
+                shape.least = (notes::cache_need(job) / notes::cache_room(&on_one.conf)).ceil().max(1.0) as u32;
+                if market.shapes.iter().all(|known| !known.covers(&shape)) {
                     market.shapes.retain(|known| !shape.covers(known));
                     market.shapes.push(shape);
                 }
@@ -91,7 +108,34 @@ impl<'a> Market<'a> {
             return Err(Problem::new("no machine type has the cores and the memory for one executor of this job")
                 .hint("see `spark.task.cpus` and `spark.memory.offHeap.size`, or list larger machines"));
         }
+        market.keep_memory(job);
+        market.keep_cache(job);
         Ok(market)
+    }
+
+    /// Recorded tasks keep their times on any heap, so a log would make a small heap look free.
+    fn keep_memory(&mut self, job: &Workload) {
+        let Some(log) = &job.log else { return };
+        let had = log.conf.executor_memory.get() / f64::from(log.conf.executor_cores);
+        let most = self.shapes.iter().map(Shape::memory_per_core).fold(0.0, f64::max);
+        self.shapes.retain(|shape| shape.memory_per_core() >= had.min(most));
+        let lead = if most < had { "no machine type has" } else { "every choice keeps" };
+        let had = Bytes::rounded(had);
+        self.notes
+            .push(format!("{lead} the log's {had} of heap for each core; a log cannot tell whether less would do"));
+    }
+
+    fn keep_cache(&mut self, job: &Workload) {
+        let need = Bytes::rounded(notes::cache_need(job));
+        let holds = |shape: &Shape| shape.least <= shape.most();
+        if !self.shapes.iter().any(holds) {
+            self.shapes.iter_mut().for_each(|shape| shape.least = 1);
+            self.notes
+                .push(format!("no cluster holds the {need} that the job caches, so it may be far slower than planned"));
+        } else if self.shapes.iter().any(|shape| shape.least > 1) {
+            self.shapes.retain(holds);
+            self.notes.push(format!("clusters too small for the {need} that the job caches are left out"));
+        }
     }
 
     pub fn cluster(&self, shape: &Shape, machines: u32) -> Cluster {
@@ -119,7 +163,8 @@ impl<'a> Market<'a> {
         let clusters = self.machines.types.iter().filter_map(|machine| {
             let fits = |&executors: &u32| room(machine, executors, off_heap(conf)) >= conf.executor_memory;
             let executors = (1..=machine.cores / conf.executor_cores).rfind(fits)?;
-            let shape = Shape { machine, executors, cores: conf.executor_cores, memory: conf.executor_memory };
+            let shape =
+                Shape { machine, executors, cores: conf.executor_cores, memory: conf.executor_memory, least: 1 };
             Some(Cluster { executors: conf.executors, ..self.cluster(&shape, conf.executors.div_ceil(executors)) })
         });
         clusters.min_by(|a, b| a.price.total_cmp(&b.price))
@@ -131,17 +176,21 @@ impl<'a> Market<'a> {
             executors: Some(cluster.executors.to_string()),
             executor_cores: Some(cluster.cores.to_string()),
             executor_memory: Some(cluster.memory.spark_text()),
-            conf: self.settings(),
+            conf: self.settings.clone(),
             ..Changes::default()
         };
         let mut job = job.clone();
         changes.apply(&mut job).map(|()| job)
     }
+}
 
-    /// What every cluster sets beside its executors.
-    pub fn settings(&self) -> Vec<(String, String)> {
-        vec![("spark.driver.memory".to_owned(), self.driver.memory.spark_text())]
-    }
+/// The sizes of executor to try on a machine.
+fn executor_cores(machine: &Machine, job: &Workload) -> Vec<u32> {
+    // A local log shows no more processors than it had slots, so larger executors would be simulated as crowded.
+    let local = job.log.as_ref().filter(|log| log.local).map(|log| log.conf.executor_cores);
+    let largest = local.unwrap_or(u32::MAX).min(machine.cores);
+    let divided = EXECUTOR_CORES.into_iter().filter(|&cores| cores < largest && machine.cores.is_multiple_of(cores));
+    [largest].into_iter().chain(divided).collect()
 }
 
 /// The cheapest machine that holds the driver's heap. If none does, the heap shrinks to fit the largest.

@@ -11,12 +11,14 @@ mod prospect;
 mod search;
 mod shortlist;
 mod space;
+mod spot;
 
 pub use floor::Floor;
 pub use goal::Goal;
 pub use growth::{Event, Growth, Limit};
 pub use market::{Cluster, Driver, Market, Shape, USABLE_MEMORY};
 use space::Space;
+pub use spot::Spot;
 
 use super::trials::{Figures, Progress};
 use super::{Options, notes};
@@ -42,6 +44,8 @@ pub struct Plan {
     pub answers: Vec<Answer>,
     /// Of the recommended choice.
     pub growth: Option<Growth>,
+    /// The recommended choice on spot machines, or why that has no estimate.
+    pub spot: Option<Result<Spot, String>>,
     /// Every choice that was simulated and finishes, the cheapest first.
     pub choices: Vec<Choice>,
     /// Why the job as it is fails on a cluster that was tried, if it does.
@@ -109,7 +113,11 @@ pub fn plan(
     search::search(&mut space, &shortlist);
 
     let answers: Vec<_> = Freedom::ALL.into_iter().filter_map(|freedom| answer(&space, freedom)).collect();
-    let recommended = answers.first().and_then(|answer| space.replay(&answer.choice));
+    let recommended = answers.first().and_then(|answer| Some((&answer.choice, space.replay(&answer.choice)?)));
+    let (growth, spot) = rayon::join(
+        || recommended.as_ref().map(|(_, trial)| growth::growth(&sim, &trial.rewrite.job, &trial.run, &goal)),
+        || recommended.as_ref().map(|(choice, trial)| spot::spot(&space, choice, &trial.rewrite.job, options.seed)),
+    );
     let mut choices: Vec<_> = Freedom::Anything.among(&space).cloned().collect();
     choices.sort_by(|a, b| a.cost.total_cmp(&b.cost));
     choices.dedup();
@@ -121,13 +129,14 @@ pub fn plan(
         goal,
         machines: machines.clone(),
         driver: market.driver.clone(),
-        settings: market.settings(),
+        settings: market.settings.clone(),
         today: Today { figures, cluster, cost },
         answers,
-        growth: recommended.map(|trial| growth::growth(&sim, &trial.rewrite.job, &trial.run, &goal)),
+        growth,
+        spot,
         choices,
         failure: as_is.filter_map(|choice| choice.clone().err()).next_back(),
-        notes: notes::of(job),
+        notes: [notes::of(job), market.notes.clone()].concat(),
     })
 }
 

@@ -7,6 +7,7 @@ use super::goal::Score;
 use super::search::FLAT;
 use super::space::{Line, Space};
 use super::{Choice, Freedom};
+use crate::units::Seconds;
 
 /// By luck, a smaller cluster can be this much faster than a larger one.
 const LUCK: f64 = 1.02;
@@ -27,7 +28,7 @@ pub(super) fn ranked(space: &Space, lines: &[Line], freedom: Freedom) -> impl It
 
 /// A number of machines, and its rank: the lower the better.
 fn best_on(space: &Space, line: Line, freedom: Freedom, to_beat: Score) -> Option<(u32, f64)> {
-    let (tried, most) = (space.tried.get(&line)?, space.most_machines(line.shape));
+    let (tried, shape) = (space.tried.get(&line)?, &space.market.shapes[line.shape]);
     let known = || tried.values().flatten();
     if freedom == Freedom::SettingsOnly && known().any(|choice| choice.edits_code) {
         return None;
@@ -35,18 +36,18 @@ fn best_on(space: &Space, line: Line, freedom: Freedom, to_beat: Score) -> Optio
     let largest = known().next_back()?;
     let half = known().rfind(|choice| choice.cluster.machines <= largest.cluster.machines.div_ceil(2));
     let is_flat = half.is_some_and(|half| half != largest && half.time.0 < largest.time.0 * FLAT);
-    let end = (largest.cluster.machines * if is_flat { 1 } else { 4 }).min(most);
+    let end = (largest.cluster.machines * if is_flat { 1 } else { 4 }).min(shape.most());
     let step = |&machines: &u32| {
         (machines < end).then(|| (machines + 1 + (f64::from(machines) * FINEST_STEP) as u32).min(end))
     };
-    let sizes = std::iter::successors(Some(known().next()?.cluster.machines.div_ceil(4)), step);
+    let sizes = std::iter::successors(Some(known().next()?.cluster.machines.div_ceil(4).max(shape.least)), step);
     let rank = |machines: u32| {
         let below = tried.range(..machines).next_back().and_then(|(_, choice)| choice.as_ref().ok());
         let above = tried.range(machines..).next().and_then(|(_, choice)| choice.as_ref().ok());
         let near = below.or(above)?;
-        let price = space.market.price(space.market.shapes[line.shape].machine, machines);
+        let price = space.market.price(shape.machine, machines);
         let score = |wall: f64| {
-            let cost = space.market.cost(price, crate::units::Seconds(wall));
+            let cost = space.market.cost(price, Seconds(wall));
             space.goal.score(wall * near.time.0 / near.figures.times.wall.0, cost)
         };
         let hope = score(hopeful(machines, below, above));

@@ -39,7 +39,8 @@ fn ladders(space: &mut Space, starts: &[(Line, u32)]) {
     let mut rungs: Vec<_> = starts.iter().flat_map(|&(line, from)| [true, false].map(|up| (line, from, up))).collect();
     while !rungs.is_empty() {
         let next = |&(line, from, up): &(Line, u32, bool)| {
-            (line, if up { (2 * from).min(space.most_machines(line.shape)) } else { from.div_ceil(2) })
+            let shape = &space.market.shapes[line.shape];
+            (line, (if up { 2 * from } else { from.div_ceil(2) }).clamp(shape.least, shape.most()))
         };
         let steps: Vec<_> = rungs.iter().map(next).collect();
         space.simulate(steps.clone());

@@ -96,12 +96,7 @@ impl Space<'_> {
 
     /// The number of machines of a shape that comes nearest to `cores`, and can be had.
     pub fn machines_for(&self, shape: usize, cores: f64) -> u32 {
-        ((cores / self.market.shapes[shape].machine_cores()).round() as u32).clamp(1, self.most_machines(shape))
-    }
-
-    pub fn most_machines(&self, shape: usize) -> u32 {
-        const MOST_CORES: f64 = 262_144.0;
         let shape = &self.market.shapes[shape];
-        shape.machine.most.min((MOST_CORES / shape.machine_cores()) as u32)
+        ((cores / shape.machine_cores()).round() as u32).clamp(shape.least, shape.most())
     }
 }

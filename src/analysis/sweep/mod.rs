@@ -45,6 +45,8 @@ pub struct Point {
     pub cells: Vec<Cell>,
     /// The strategy to choose. The winner of the point before keeps its place unless it is clearly beaten.
     pub winner: Option<usize>,
+    /// Why its times may be far too low.
+    pub warning: Option<String>,
 }
 
 /// One strategy at one point.
@@ -82,7 +84,7 @@ pub fn sweep(job: &Workload, mut axes: Vec<Axis>, options: &Options, progress: P
         let (job, salts) = varied(job, sweep.values(point))?;
         let cells = cells(&Bench::new(&sim, &job), &strategies, salts.or(options.salts));
         progress(done.fetch_add(1, Ordering::Relaxed) + 1, Some(count));
-        Ok(Point { cells, winner: None })
+        Ok(Point { cells, winner: None, warning: notes::cache_shortfall(&job) })
     };
     // Collected whole, so that the error is the first point's on any number of threads.
     let points: Vec<Result<_, Problem>> = (0..count).into_par_iter().with_max_len(1).map(point).collect();

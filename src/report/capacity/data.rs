@@ -7,9 +7,10 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::{PlanReport, answer, commands};
-use crate::analysis::capacity::{Answer, Choice, Freedom, Limit};
+use crate::analysis::capacity::{Answer, Choice, Freedom, Limit, Spot};
 use crate::report::columns::{self, Column, Value, known};
 use crate::report::{csv, json};
+use crate::units::Seconds;
 
 type Record = IndexMap<&'static str, Value>;
 
@@ -38,6 +39,16 @@ struct PlanJson<'a> {
     frontier: Vec<Record>,
     growth: Vec<Record>,
     growth_curve: Vec<Record>,
+    spot: Option<SpotJson>,
+}
+
+#[derive(Serialize)]
+struct SpotJson {
+    cost_per_run: Value,
+    share_losing_a_machine: Value,
+    share_in_time: Value,
+    times: Vec<Record>,
+    simulated_runs: usize,
 }
 
 #[derive(Serialize)]
@@ -74,10 +85,14 @@ pub(super) fn json(report: &PlanReport, out: &mut dyn Write) -> io::Result<()> {
             run: commands::run(report, choice).join(" "),
         })
     });
-    let limit = |Limit { event, scale, failure }: &Limit| {
+    let limit = |Limit { event, scale, reach, failure }: &Limit| {
         Record::from([
-            ("event", ["misses-deadline", "spills", "loses-broadcast", "fails"][*event as usize].into()),
+            (
+                "event",
+                ["misses-deadline", "spills", "loses-broadcast", "fails", "outgrows-cache"][*event as usize].into(),
+            ),
             ("scale", known(scale, |&scale| scale)),
+            ("tried_up_to", (*reach).into()),
             ("month", known(&scale.and_then(|scale| report.month(scale)), |&month| month as u64)),
             ("failure", known(failure, |failure| Value::from(failure.as_str()))),
         ])
@@ -108,8 +123,22 @@ pub(super) fn json(report: &PlanReport, out: &mut dyn Write) -> io::Result<()> {
                 Record::from([("scale", (*scale).into()), ("percentile_s", known(time, |&time| time))])
             })
             .collect(),
+        spot: plan.spot.iter().flatten().map(spot).next(),
     };
     json::write(&result, out)
+}
+
+fn spot(spot: &Spot) -> SpotJson {
+    let time = |&(percentile, time): &(f64, Seconds)| {
+        Record::from([("percentile", percentile.into()), ("wall_s", time.into())])
+    };
+    SpotJson {
+        cost_per_run: spot.cost.into(),
+        share_losing_a_machine: spot.disturbed.into(),
+        share_in_time: known(&spot.in_time, |&share| share),
+        times: spot.times.iter().map(time).collect(),
+        simulated_runs: spot.simulated_runs,
+    }
 }
 
 fn record(report: &PlanReport, choice: &Choice) -> Record {

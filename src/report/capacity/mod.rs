@@ -49,7 +49,8 @@ impl PlanReport<'_> {
     }
 
     fn blocks(&self) -> Vec<Block> {
-        let parts = [answer::blocks, commands::blocks, outlook::frontier, outlook::growth, outlook::assumptions];
+        let parts =
+            [answer::blocks, commands::blocks, outlook::frontier, outlook::growth, outlook::spot, outlook::assumptions];
         parts.into_iter().flat_map(|part| part(self)).collect()
     }
 

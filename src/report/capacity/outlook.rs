@@ -1,4 +1,4 @@
-//! What else money buys, what growth breaks, and what the plan takes for granted.
+//! What else money buys, what growth breaks, what spot machines do, and what the plan takes for granted.
 
 use super::PlanReport;
 use super::answer::{COLUMNS, choice_cells};
@@ -25,21 +25,49 @@ pub(super) fn frontier(report: &PlanReport) -> Vec<Block> {
 
 pub(super) fn growth(report: &PlanReport) -> Vec<Block> {
     let Some(growth) = &report.plan.growth else { return Vec::new() };
-    let furthest = growth.curve.last().map_or(1.0, |&(scale, _)| scale);
-    let term = |Limit { event, scale, failure }: &Limit| {
+    let term = |Limit { event, scale, reach, failure }: &Limit| {
         let when = match *scale {
-            None => format!("not up to {}", report.grown(furthest)),
+            None => format!("not up to {}", report.grown(*reach)),
             Some(..=1.0) => "already".to_owned(),
             Some(scale) => format!("at {}", report.grown(scale)),
         };
         let basis = if *event == Event::LosesBroadcast { ", if every table grows" } else { "" };
         let why = failure.as_ref().filter(|_| *event != Event::MissesDeadline);
-        let name = ["deadline missed", "spill begins", "broadcast no longer fits", "job fails"][*event as usize];
+        let name = ["deadline missed", "spill begins", "broadcast no longer fits", "job fails", "cache no longer fits"]
+            [*event as usize];
         (name.to_owned(), format!("{when}{basis}{}", why.map_or(String::new(), |why| format!(": {why}"))))
     };
     let rate = report.monthly_growth.map_or(String::new(), |rate| format!(" by {} a month", percent(rate - 1.0)));
     let heading = format!("As the data grows{rate}, with the same cluster and settings");
     vec![Block::Heading(heading), Block::Terms(growth.limits.iter().map(term).collect())]
+}
+
+pub(super) fn spot(report: &PlanReport) -> Vec<Block> {
+    let (plan, heading) = (report.plan, Block::Heading("On spot machines".to_owned()));
+    let spot = match &plan.spot {
+        None => return Vec::new(),
+        Some(Err(why)) => return vec![heading, Block::Paragraph(format!("There is no estimate: {why}."))],
+        Some(Ok(spot)) => spot,
+    };
+    let [run, month] = [1.0, report.runs_per_month].map(|runs| report.money(spot.cost * runs));
+    let usual = report.money(plan.answers[0].choice.cost);
+    let times: Vec<_> =
+        spot.times.iter().map(|(percentile, time)| format!("{time} in {percentile}% of runs")).collect();
+    let losses = format!(
+        "{} of runs lose a machine, at {} losses for each machine and hour. Its tasks and its shuffle output are \
+         done again, and it is replaced in {}.",
+        percent(spot.disturbed),
+        plan.machines.losses_per_hour,
+        plan.machines.replacement
+    );
+    let terms = [
+        ("cost", Some(format!("{run} a run on average instead of {usual}, and {month} a month."))),
+        ("time", Some(format!("Within {}.", times.join(", ")))),
+        ("deadline", spot.in_time.map(|share| format!("Met by {} of runs.", percent(share)))),
+        ("losses", Some(losses)),
+    ];
+    let terms = terms.into_iter().filter_map(|(term, text)| Some((term.to_owned(), text?)));
+    vec![heading, Block::Terms(terms.collect())]
 }
 
 pub(super) fn assumptions(report: &PlanReport) -> Vec<Block> {

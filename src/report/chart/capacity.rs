@@ -115,7 +115,7 @@ pub(super) fn growth(report: &PlanReport) -> Option<Canvas> {
         let on_line =
             |pair: &[(f64, f64)]| pair[0].1 + (pair[1].1 - pair[0].1) * (x - pair[0].0) / (pair[1].0 - pair[0].0);
         let y = pixels.windows(2).find(|pair| x <= pair[1].0).map_or(pixels[pixels.len() - 1].1, on_line);
-        let what = ["too late", "spills", "", "fails"][limit.event as usize];
+        let what = ["too late", "spills", "", "fails", "cache too small"][limit.event as usize];
         plot.mark(&mut canvas, (x, y), VERMILION, &format!("{what} from {}×", three_digits(scale)));
     }
     Some(canvas)

@@ -93,6 +93,7 @@ fn marks<'a>() -> Vec<Column<Row<'a>>> {
             let changes = |axis| row.sweep.former_winner(row.point, axis).is_some();
             (row.wins() && (0..row.sweep.axes.len()).any(changes)).into()
         }),
+        ("warning", |row| row.sweep.points[row.point].warning.as_deref().unwrap_or_default().into()),
         ("parameters", |row| row.cell.parameters.as_str().into()),
         ("settings", |row| columns::settings(&row.cell.settings)),
     ]

@@ -2,7 +2,7 @@
 
 use crate::analysis::Status;
 use crate::analysis::sweep::{KNEE_GAIN, Knee, Point, Sweep};
-use crate::report::text::{grouped, percent};
+use crate::report::text::{grouped, grouped_with, percent};
 use crate::units::Seconds;
 
 /// Of each kind of finding.
@@ -37,7 +37,12 @@ pub(super) fn findings(sweep: &Sweep) -> Vec<(String, String)> {
                 .filter_map(move |strategy| Some((term.to_owned(), unfinished(sweep, strategy, status)?)))
                 .take(MOST)
         });
-    columns.chain(knees).chain(changes).chain(unfinished).collect()
+    let mut warned = sweep.points.iter().enumerate().filter_map(|(at, point)| Some((at, point.warning.as_ref()?)));
+    let warning = warned.next().map(|(first, warning)| {
+        let count = grouped_with(warned.count() as u64 + 1, "point");
+        ("warning".to_owned(), format!("At {count}, first at {}, {warning}.", sweep.label(first)))
+    });
+    columns.chain(knees).chain(changes).chain(unfinished).chain(warning).collect()
 }
 
 fn wall(sweep: &Sweep, point: usize, strategy: usize) -> Seconds {
