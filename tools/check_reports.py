@@ -64,7 +64,8 @@ def check_hovering(page: Page, figure: Locator) -> None:
     page.wait_for_timeout(50)
     spot = figure.evaluate(
         """figure => {
-            const [left, top, right, bottom, text] = JSON.parse(figure.querySelector("script").textContent).at(-1) ?? [];
+            const tips = JSON.parse(figure.querySelector("script").textContent);
+            const [left, top, right, bottom, text] = tips.at(-1) ?? [];
             const middle = new DOMPoint((left + right) / 2, (top + bottom) / 2);
             const { x, y } = middle.matrixTransform(figure.querySelector("svg").getScreenCTM());
             return text && { x, y, text };
@@ -78,7 +79,9 @@ def check_hovering(page: Page, figure: Locator) -> None:
 
 def check(browser: Browser, file: Path, shots: Path | None) -> None:
     require(file.stat().st_size < MOST_BYTES, "the page is under 5 MB")
-    context = browser.new_context(viewport={"width": 1200, "height": 900}, permissions=["clipboard-read", "clipboard-write"])
+    context = browser.new_context(
+        viewport={"width": 1200, "height": 900}, permissions=["clipboard-read", "clipboard-write"]
+    )
     page = context.new_page()
     faults: list[str] = []
     page.on("console", lambda message: faults.append(f"console: {message.text}"))

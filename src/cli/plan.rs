@@ -71,17 +71,20 @@ pub(super) fn execute(args: PlanArgs) -> Result<(), Failure> {
 
 /// What `run` needs to load and simulate the same job, apart from Spark's settings.
 fn input(job: &JobArgs) -> Vec<String> {
-    let scales = job.scales.iter().map(|scale| match &scale.table {
+    let JobArgs { input, salts, scales, seed, spark_version, .. } = job;
+    // An address may hold a password or a token.
+    let input = if input.contains("://") && input.contains(['@', '?']) { "LOG" } else { input };
+    let scales = scales.iter().map(|scale| match &scale.table {
         Some(table) => ("--scale", format!("{table}={}", scale.factor)),
         None => ("--scale", scale.factor.to_string()),
     });
     let others = [
-        job.salts.map(|salts| ("--salts", salts.to_string())),
-        (job.seed != 0).then(|| ("--seed", job.seed.to_string())),
-        job.spark_version.map(|version| ("--spark-version", version.to_string())),
+        salts.map(|salts| ("--salts", salts.to_string())),
+        (*seed != 0).then(|| ("--seed", seed.to_string())),
+        spark_version.map(|version| ("--spark-version", version.to_string())),
     ];
     let flags = scales.chain(others.into_iter().flatten()).flat_map(|(flag, value)| [flag.to_owned(), value]);
-    [job.input.clone()].into_iter().chain(flags).collect()
+    [input.to_owned()].into_iter().chain(flags).collect()
 }
 
 fn deadline(text: &str) -> Result<Seconds, String> {

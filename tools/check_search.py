@@ -1,0 +1,82 @@
+"""Compares what `skewsim plan` recommends with brute force, on every built-in scenario.
+
+Brute force is a `skewsim sweep` of every single strategy over every cluster that a quota of example machines makes.
+"""
+
+import argparse
+import csv
+import math
+import subprocess
+import tempfile
+import tomllib
+from pathlib import Path
+
+from bench import ROOT
+
+QUOTA = 30
+START_UP = 60
+# Each deadline is this many times the least time that brute force finds.
+SLACKS = [1.1, 1.5, 3, 10]
+
+
+def table(binary: str, *arguments: str) -> list[dict[str, str]]:
+    output = subprocess.run([binary, *arguments, "--no-files", "--format", "csv"], capture_output=True, check=True)
+    return list(csv.DictReader(output.stdout.decode().splitlines()))
+
+
+def brute_force(binary: str, scenario: str, types: dict[str, float], plan: list[str]) -> list[tuple[float, float]]:
+    """The 90th percentile and the cost of every choice. A plan names the executor shapes and the driver."""
+    tried = table(binary, *plan, "--deadline", "1h")
+    row = tried[0]
+    hourly = float(row["cost_per_run"]) * 3600 / (float(row["wall_s"]) + START_UP)
+    driver = min(types.values(), key=lambda price: abs(hourly - types[row["machine"]] * int(row["machines"]) - price))
+    shapes = {
+        (
+            row["machine"],
+            int(row["executors"]) // int(row["machines"]),
+            row["executor_cores"],
+            row["executor_memory_bytes"],
+        )
+        for row in tried
+    }
+    choices = []
+    for machine, each, cores, memory in shapes:
+        flags = ["--executor-cores", cores, "--executor-memory", f"{memory}b", "--conf", row["settings"].split()[0]]
+        for point in table(binary, "sweep", scenario, "--vary", f"executors={each}..{each * QUOTA}:{each}", *flags):
+            if point["status"] == "ok":
+                wall, price = float(point["wall_s"]), driver + types[machine] * int(point["executors"]) / each
+                slow = wall - float(point["job_s"]) + float(point["job_s_high"])
+                choices.append((slow, price * (wall + START_UP) / 3600))
+    return choices
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bin", default=str(ROOT / "target/release/skewsim"))
+    binary = parser.parse_args().bin
+    example = subprocess.run([binary, "machines"], capture_output=True, check=True, text=True).stdout
+    types = {name: machine["price"] for name, machine in tomllib.loads(example)["machines"].items()}
+    ratios = []
+    with tempfile.TemporaryDirectory() as scratch:
+        machines = Path(scratch, "machines.toml")
+        machines.write_text(example.replace("\ncores =", f"\nmost = {QUOTA}\ncores ="), encoding="utf-8")
+        for scenario in sorted(file.stem for file in (ROOT / "scenarios").glob("*.toml")):
+            plan = ["plan", scenario, "--machines", str(machines)]
+            choices = brute_force(binary, scenario, types, plan)
+            for deadline in (slack * min(choices)[0] for slack in SLACKS):
+                best = next(
+                    row for row in table(binary, *plan, "--deadline", f"{deadline}s") if row["recommended"] == "true"
+                )
+                cost = float(best["cost_per_run"]) if best["meets_goal"] == "true" else math.inf
+                ratios.append(cost / min(cost for time, cost in choices if time <= deadline))
+            print(
+                f"{scenario:20} {len(choices):5} choices",
+                *(f"{ratio:6.3f}" for ratio in ratios[-len(SLACKS) :]),
+                flush=True,
+            )
+    dearer = [ratio for ratio in ratios if ratio > 1.001]
+    print(f"of {len(ratios)} plans, {len(dearer)} cost more than brute force; the worst ratio is {max(ratios):.3f}")
+
+
+if __name__ == "__main__":
+    main()
