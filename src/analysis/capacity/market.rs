@@ -59,6 +59,12 @@ pub struct Market<'a> {
     pub notes: Vec<String>,
 }
 
+impl Cluster {
+    pub fn total_cores(&self) -> u32 {
+        self.executors * self.cores
+    }
+}
+
 impl Shape<'_> {
     pub fn machine_cores(&self) -> f64 {
         f64::from(self.executors * self.cores)

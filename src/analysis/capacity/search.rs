@@ -14,11 +14,12 @@ const MOST_ROUNDS: usize = 24;
 const MOST_TASKS: usize = 5_000_000;
 
 pub(super) fn search(space: &mut Space, shortlist: &[(Line, u32)]) {
-    ladders(space, shortlist);
+    let widest = space.choices().map(|(_, choice)| choice.cluster.total_cores()).max().unwrap_or(0);
+    ladders(space, shortlist, widest);
     let mut lines = Vec::new();
     for (start, _) in shortlist {
         let own = space.choices().filter(|(line, _)| line == start).map(|(_, choice)| choice);
-        let cores = space.goal.pick(own).map_or(0.0, |best| f64::from(best.cluster.executors * best.cluster.cores));
+        let cores = space.goal.pick(own).map_or(0.0, |best| f64::from(best.cluster.total_cores()));
         let shapes = 0..space.market.shapes.len();
         lines.extend(shapes.map(|shape| (Line { shape, ..*start }, space.machines_for(shape, cores))));
     }
@@ -30,12 +31,13 @@ pub(super) fn search(space: &mut Space, shortlist: &[(Line, u32)]) {
         let (line, _) = space.choices().find(|&(_, choice)| choice == best)?;
         Some((line, best.cluster.machines))
     });
-    ladders(space, &Vec::from_iter(winners.into_iter().flatten()));
+    ladders(space, &Vec::from_iter(winners.into_iter().flatten()), widest);
     refine(space, &lines);
 }
 
 /// From each start, doubles and halves the machines until the goal is far away or nothing more is gained.
-fn ladders(space: &mut Space, starts: &[(Line, u32)]) {
+/// It goes past `widest` cores, or a poor choice that was tried there would stand on the frontier.
+fn ladders(space: &mut Space, starts: &[(Line, u32)], widest: u32) {
     let mut rungs: Vec<_> = starts.iter().flat_map(|&(line, from)| [true, false].map(|up| (line, from, up))).collect();
     while !rungs.is_empty() {
         let next = |&(line, from, up): &(Line, u32, bool)| {
@@ -48,6 +50,7 @@ fn ladders(space: &mut Space, starts: &[(Line, u32)]) {
             let (before, after) = (space.get(line, from)?.as_ref().ok()?, space.get(line, to)?.as_ref().ok()?);
             let goes_on = match (up, space.goal.deadline) {
                 (true, _) if after.time.0 * FLAT > before.time.0 => false,
+                (true, _) if after.cluster.total_cores() < widest => true,
                 (true, Some(deadline)) => after.time.0 * REACH > deadline.0,
                 (true, None) => space.goal.budget.is_some_and(|budget| after.cost < budget * REACH),
                 (false, _) => after.cost * FLAT < before.cost,

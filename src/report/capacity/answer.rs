@@ -69,7 +69,7 @@ fn alternatives(report: &PlanReport) -> Option<String> {
         };
         let (cluster, cost) = (machines(&choice.cluster), report.money(choice.cost));
         sentences.extend((choice != freer).then(|| match floor {
-            Some(Floor { time, cause }) => format!("{lead}, the floor is {time}. {}", sentence(cause)),
+            Some(Floor { time, cause }) => format!("{lead}, the floor is {time} in {}. {}", report.share_of_runs(), sentence(cause)),
             None => format!("{lead}, it takes {cluster}: {} for {cost} a run.", choice.time),
         }));
         freer = choice;
@@ -125,7 +125,7 @@ fn cells(
 ) -> [String; 7] {
     let dash = || "–".to_owned();
     let conf = &report.plan.conf;
-    let cores = on.map_or(conf.executors * conf.executor_cores, |cluster| cluster.executors * cluster.cores);
+    let cores = on.map_or(conf.executors * conf.executor_cores, Cluster::total_cores);
     [
         name.replace('+', " + "),
         on.map_or_else(dash, machines),

@@ -63,11 +63,16 @@ pub(super) fn spot(report: &PlanReport) -> Vec<Block> {
     let terms = [
         ("cost", Some(format!("{run} a run on average instead of {usual}, and {month} a month."))),
         ("time", Some(format!("Within {}.", times.join(", ")))),
-        ("deadline", spot.in_time.map(|share| format!("Met by {} of runs.", percent(share)))),
+        ("deadline", spot.in_time.map(|share| format!("Met by {} of runs.", chance(share)))),
         ("losses", Some(losses)),
     ];
     let terms = terms.into_iter().filter_map(|(term, text)| Some((term.to_owned(), text?)));
     vec![heading, Block::Terms(terms.collect())]
+}
+
+/// Never a promise.
+fn chance(share: f64) -> String {
+    if share > 0.99 { "over 99%".to_owned() } else { percent((share * 100.0).round() / 100.0) }
 }
 
 pub(super) fn assumptions(report: &PlanReport) -> Vec<Block> {
