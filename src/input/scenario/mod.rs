@@ -9,6 +9,7 @@ mod key;
 mod settings;
 mod table;
 
+use std::ops::Range;
 use std::path::Path;
 
 use serde::Deserialize;
@@ -41,7 +42,7 @@ pub fn from_toml(text: &str, file: &Path, changes: &Changes) -> Result<Workload,
 /// Points at the fault's place in a file's `text`, or else names the file.
 pub(super) fn placed(fault: Fault, file: &Path, text: &str) -> Problem {
     match fault.span() {
-        span if span == (0..0) => fault.into_inner().within(file.display()),
+        Range { start: 0, end: 0 } => fault.into_inner().within(file.display()),
         span => fault.into_inner().at(&file.display().to_string(), text, span),
     }
 }

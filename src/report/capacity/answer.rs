@@ -69,7 +69,9 @@ fn alternatives(report: &PlanReport) -> Option<String> {
         };
         let (cluster, cost) = (machines(&choice.cluster), report.money(choice.cost));
         sentences.extend((choice != freer).then(|| match floor {
-            Some(Floor { time, cause }) => format!("{lead}, the floor is {time} in {}. {}", report.share_of_runs(), sentence(cause)),
+            Some(Floor { time, cause }) => {
+                format!("{lead}, the floor is {time} in {}. {}", report.share_of_runs(), sentence(cause))
+            }
             None => format!("{lead}, it takes {cluster}: {} for {cost} a run.", choice.time),
         }));
         freer = choice;

@@ -53,9 +53,6 @@ impl Plot {
 
     /// Rings a point, and names it in the nearest place that is free.
     pub fn mark(&mut self, canvas: &mut Canvas, at: (f64, f64), colour: RGBColor, text: &str) {
-        for (radius, colour) in [(12, INK), (9, WHITE), (7, colour)] {
-            canvas.dot(at, radius, colour);
-        }
         let (pen, inside) = (LABEL.bold(true), self.area);
         let width = pen.width(&pen.fit(text, inside.width() / 2.0));
         let places = [30.0, -30.0, 62.0, -62.0, 94.0, -94.0].into_iter().flat_map(|rise| {
@@ -64,6 +61,13 @@ impl Plot {
         let fits = |place: &Area| place.left > inside.left && place.right < BODY.right && place.bottom < inside.bottom;
         let clashes = |place: &Area| self.taken.iter().filter(|taken| taken.meets(place)).map(Area::width).sum::<f64>();
         let Some(place) = places.filter(fits).min_by_key(|place| clashes(place) as u32) else { return };
+        let nearest = (at.0.clamp(place.left, place.right), at.1.clamp(place.top, place.bottom));
+        if (nearest.1 - at.1).abs() > 20.0 {
+            canvas.line(&[at, nearest], 2.0, GREY);
+        }
+        for (radius, colour) in [(12, INK), (9, WHITE), (7, colour)] {
+            canvas.dot(at, radius, colour);
+        }
         canvas.text_within(text, (place.left, place.centre().1), HPos::Left, pen, width);
         self.taken.extend([place, Area::around(at, 24.0, 24.0)]);
     }

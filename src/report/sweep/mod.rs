@@ -15,7 +15,7 @@ use super::{Format, chart, page};
 use crate::analysis::sweep::Sweep;
 
 /// A longer table shows the marked points, and an even sample of the others.
-const MOST_ROWS: usize = 40;
+const MOST_ROWS: usize = 64;
 
 /// A sweep, ready to be shown.
 pub struct SweepReport<'a>(pub &'a Sweep);
