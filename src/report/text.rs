@@ -85,6 +85,11 @@ pub(super) fn grouped_with(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
 
+/// A combination of strategies, spaced so that a table can wrap it.
+pub(super) fn spaced(strategy: &str) -> String {
+    strategy.replace('+', " + ")
+}
+
 /// `20 executors with 4 cores and 16 GiB`.
 pub(super) fn executors_of(count: u32, cores: u32, memory: Bytes) -> String {
     format!("{} with {} and {memory}", grouped_with(count.into(), "executor"), grouped_with(cores.into(), "core"))

@@ -14,8 +14,7 @@ const MOST_ROUNDS: usize = 24;
 const MOST_TASKS: usize = 5_000_000;
 
 pub(super) fn search(space: &mut Space, shortlist: &[(Line, u32)]) {
-    let widest = space.choices().map(|(_, choice)| choice.cluster.total_cores()).max().unwrap_or(0);
-    ladders(space, shortlist, widest);
+    ladders(space, shortlist);
     let mut lines = Vec::new();
     for (start, _) in shortlist {
         let own = space.choices().filter(|(line, _)| line == start).map(|(_, choice)| choice);
@@ -31,13 +30,14 @@ pub(super) fn search(space: &mut Space, shortlist: &[(Line, u32)]) {
         let (line, _) = space.choices().find(|&(_, choice)| choice == best)?;
         Some((line, best.cluster.machines))
     });
-    ladders(space, &Vec::from_iter(winners.into_iter().flatten()), widest);
+    ladders(space, &Vec::from_iter(winners.into_iter().flatten()));
     refine(space, &lines);
 }
 
 /// From each start, doubles and halves the machines until the goal is far away or nothing more is gained.
-/// It goes past `widest` cores, or a poor choice that was tried there would stand on the frontier.
-fn ladders(space: &mut Space, starts: &[(Line, u32)], widest: u32) {
+fn ladders(space: &mut Space, starts: &[(Line, u32)]) {
+    // A poor choice would stand on the frontier if nothing better were tried on a cluster of its size.
+    let widest = space.choices().map(|(_, choice)| choice.cluster.total_cores()).max().unwrap_or(0);
     let mut rungs: Vec<_> = starts.iter().flat_map(|&(line, from)| [true, false].map(|up| (line, from, up))).collect();
     while !rungs.is_empty() {
         let next = |&(line, from, up): &(Line, u32, bool)| {

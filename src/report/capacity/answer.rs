@@ -4,7 +4,7 @@ use super::{PlanReport, freedom_name, machines};
 use crate::analysis::capacity::{Answer, Choice, Cluster, Floor, Freedom, Plan};
 use crate::analysis::{Figures, sentence};
 use crate::report::document::{Align, Block, Table};
-use crate::report::text::grouped;
+use crate::report::text::{grouped, spaced};
 
 pub(super) fn blocks(report: &PlanReport) -> Vec<Block> {
     let goal = report.plan.goal;
@@ -129,7 +129,7 @@ fn cells(
     let conf = &report.plan.conf;
     let cores = on.map_or(conf.executors * conf.executor_cores, Cluster::total_cores);
     [
-        name.replace('+', " + "),
+        spaced(name),
         on.map_or_else(dash, machines),
         grouped(cores.into()),
         run.map_or("fails".to_owned(), |run| run.times.wall.to_string()),

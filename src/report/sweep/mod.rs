@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicBool;
 use super::document::{self, Align, Block, Table};
 use super::folder::{self, Output, SaveError, Saved};
 use super::ranking::size;
-use super::text::{grouped, grouped_with, times};
+use super::text::{grouped, grouped_with, spaced, times};
 use super::{Format, chart, page};
 use crate::analysis::sweep::Sweep;
 
@@ -78,7 +78,7 @@ fn table(sweep: &Sweep, shown: &[usize]) -> Table {
         let winner = point.winner.and_then(|winner| Some((winner, &point.cells[winner], point.cells[winner].figures?)));
         let cells = match winner {
             Some((winner, cell, figures)) => [
-                sweep.strategies[winner].clone(),
+                spaced(&sweep.strategies[winner]),
                 figures.times.wall.to_string(),
                 cell.speedup.map_or("–".to_owned(), times),
                 figures.longest_task.to_string(),
