@@ -19,7 +19,7 @@ def main() -> None:
         if real >= options.shortest:
             errors.append(abs(ours["job_s"] / real - 1))
             covered += ours["job_s_low"] <= real <= ours["job_s_high"]
-            print(f"{case.name:32} real {real:6.2f} s  predicted {ours['job_s']:6.2f} s  {ours['job_s'] / real - 1:+5.0%}")
+            print(f"{case.name:32} real {real:6.2f} s  error {ours['job_s'] / real - 1:+5.0%}")
     print(
         f"{len(errors)} jobs: mean error {fmean(errors):.1%}, median {median(errors):.1%}, worst {max(errors):.1%};"
         f" {covered} inside their ranges"

@@ -28,13 +28,19 @@ class Case:
         return list(zip(sorted(real, key=real_size), sorted(simulated, key=simulated_size), strict=True))
 
 
+def simulate(binary: str, source: Path, flags: str) -> tuple[Json, Json]:
+    """The whole result, and that of the strategy that the flags name, or else of `as-is`."""
+    words = flags.split() + ([] if "--strategy" in flags else ["--strategy", "as-is"])
+    command = [binary, "run", str(source), *words, "--no-files", "--format", "json"]
+    result = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    (own,) = (each for each in result["strategies"] if each["strategy"] == words[words.index("--strategy") + 1])
+    return result, own
+
+
 def cases(binary: str, folder: Path) -> list[Case]:
     found = []
     for scenario in sorted(folder.glob("*.toml")):
         real = json.loads(scenario.with_suffix(".spark.json").read_text(encoding="utf-8"))
-        flags = real.get("flags", "").split() or ["--strategy", "as-is"]
-        command = [binary, "run", str(scenario), *flags, "--no-files", "--format", "json"]
-        result = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
-        (simulated,) = (each for each in result["strategies"] if each["strategy"] == flags[1])
+        result, simulated = simulate(binary, scenario, real.get("flags", ""))
         found.append(Case(scenario.stem, real, simulated, result["executor_cores"]))
     return found

@@ -141,7 +141,11 @@ def table(probes: list[Case], held_out: list[Case], logs: Path, log_spread: floa
             for name, price in stage_prices(probes, slowdown).items()
         },
         "crowding": (slowdown, "share that a task slows by on a full executor", "probes on one slot and on two"),
-        "disk_byte": (median(disk_byte() for _ in range(5)), "s per byte through an executor's disk", "writing 1 GiB unsynced, as Spark does"),
+        "disk_byte": (
+            median(disk_byte() for _ in range(5)),
+            "s per byte through an executor's disk",
+            "writing 1 GiB unsynced, as Spark does",
+        ),
         "task_launch": (cluster["task_launch"], "s of the driver per task", f"first waves in {public}"),
         "network_byte": (cluster["network_byte"], "s per byte over an executor's link", f"the top rate in {public}"),
         "network_block": (cluster["network_block"], "s per remote block", f"fetch waits in {public}"),
@@ -149,7 +153,7 @@ def table(probes: list[Case], held_out: list[Case], logs: Path, log_spread: floa
         "executor_start": (cluster["executor_start"], "s from a request to an executor", f"the starts of {public}"),
         "task_spread": (task_spread(probes), "standard deviation of a short task's log time", "the probes' scans"),
         "run_spread": (run_spread(held_out), "root mean square error of a job's log time", "the held-out recordings"),
-        "log_spread": (log_spread, "the same for a change to a logged job", "the what-ifs of tools/sparklab/whatif.py"),
+        "log_spread": (log_spread, "the same for a change to a logged job", "what-ifs on local Spark"),
     }
 
 

@@ -60,7 +60,9 @@ def fetches(tasks: list[Json]) -> Fetches:
 def warm_up(stages: dict[int, list[Json]]) -> float:
     """The time that an executor's first task spends off the processor, or loading its code."""
     first: dict[str, Json] = {}
-    for task in sorted((task for tasks in stages.values() for task in tasks), key=lambda t: t["Task Info"]["Launch Time"]):
+    for task in sorted(
+        (task for tasks in stages.values() for task in tasks), key=lambda t: t["Task Info"]["Launch Time"]
+    ):
         first.setdefault(task["Task Info"]["Executor ID"], task)
     times = ((task["Task Info"], task["Task Metrics"]["Executor CPU Time"]) for task in first.values())
     return float(median((info["Finish Time"] - info["Launch Time"]) / 1e3 - cpu / 1e9 for info, cpu in times))

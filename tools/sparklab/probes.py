@@ -78,7 +78,12 @@ def probes() -> Iterator[tuple[str, dict[str, object]]]:
         if shape != "medium":
             jobs |= {
                 "shuffle-compressible": {"steps": REPARTITION, "compression": 4.0},
-                "hash-join": {"steps": join("shuffle_hash"), "other_rows": rows, "distinct": rows, "other_width": width},
+                "hash-join": {
+                    "steps": join("shuffle_hash"),
+                    "other_rows": rows,
+                    "distinct": rows,
+                    "other_width": width,
+                },
                 "merge-join-hot": {"steps": join("merge"), "hot": [0.7]},
                 "merge-join-spill": {"steps": join("merge"), "hot": [0.7], "fraction": 0.02},
                 "window-hot": {"steps": WINDOW, "hot": [0.5], "rows": rows // 2},
@@ -113,7 +118,10 @@ def probes() -> Iterator[tuple[str, dict[str, object]]]:
     yield "many-joins", {**small, "steps": join("merge"), "files": 2, "partitions": 1000}
     yield "many-written-files", {**small, "steps": WRITE_BY_DAY, "days": 30}
     for rows in (10_000, 4_000_000):
-        yield f"broadcast-{rows}", {"rows": 4_000_000, "width": 8, "steps": join("broadcast"), "other_rows": rows, "distinct": rows}
+        yield (
+            f"broadcast-{rows}",
+            {"rows": 4_000_000, "width": 8, "steps": join("broadcast"), "other_rows": rows, "distinct": rows},
+        )
 
 
 def main() -> None:

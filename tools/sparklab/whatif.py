@@ -6,15 +6,14 @@ Each job gives NAME.zstd, the event log of its median run, and NAME.csv, the job
 import argparse
 import copy
 import csv
-import json
 import math
-import subprocess
 import tempfile
 from pathlib import Path
 from statistics import fmean, median
 
 import zstandard
 
+from .compare import simulate
 from .events import typical_run
 from .jobs import Job
 from .planted import scrubbed
@@ -48,7 +47,11 @@ def conf(settings: Toml) -> str:
 
 
 JOIN = {"op": "join", "with": "other", "on": "id"}
-AQE_OFF, SALTED, BROADCAST = conf({f"{ADAPTIVE}.enabled": "false"}), "--strategy salted --salts 8", "--strategy broadcast"
+AQE_OFF, SALTED, BROADCAST = (
+    conf({f"{ADAPTIVE}.enabled": "false"}),
+    "--strategy salted --salts 8",
+    "--strategy broadcast",
+)
 JOBS: dict[str, tuple[Toml, list[str]]] = {
     "coalesced-left-join": (
         job(
@@ -132,16 +135,13 @@ def record(name: str, folder: Path) -> None:
 def score(folder: Path, binary: str) -> None:
     ratios, covered, widths = [], 0, []
     for times in sorted(folder.glob("*.csv")):
-        for row in csv.DictReader(times.read_text().splitlines()[:1] + times.read_text().splitlines()[2:]):
-            flags = row["flags"].split() + ([] if "--strategy" in row["flags"] else ["--strategy", "as-is"])
-            command = [binary, "run", str(times.with_suffix(".zstd")), *flags, "--no-files", "--format", "json"]
-            result = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
-            (ours,) = (each for each in result["strategies"] if each["strategy"] == flags[flags.index("--strategy") + 1])
-            real = float(row["job_s"])
-            ratios.append(ours["job_s"] / real)
-            covered += ours["job_s_low"] <= real <= ours["job_s_high"]
-            widths.append((ours["job_s_high"] - ours["job_s_low"]) / real)
-            print(f"{times.stem:20} real {real:5.1f} s  predicted {ours['job_s']:5.1f} s  {ratios[-1] - 1:+4.0%}  {row['flags']}")
+        for row in csv.DictReader(times.read_text().splitlines()):
+            if flags := row["flags"]:
+                real, ours = float(row["job_s"]), simulate(binary, times.with_suffix(".zstd"), flags)[1]
+                ratios.append(ours["job_s"] / real)
+                covered += ours["job_s_low"] <= real <= ours["job_s_high"]
+                widths.append((ours["job_s_high"] - ours["job_s_low"]) / real)
+                print(f"{times.stem:20} real {real:5.1f} s  error {ratios[-1] - 1:+4.0%}  {flags}")
     errors = [abs(ratio - 1) for ratio in ratios]
     print(
         f"{len(errors)} what-ifs: mean error {fmean(errors):.1%}, worst {max(errors):.1%}, root mean square of the log"
