@@ -13,6 +13,10 @@ pub fn of(job: &Workload) -> Vec<String> {
              the scale change",
             log.modelled.abs() * 100.0
         )));
+        let older = log.release.filter(|&release| release < (3, 5) && log.modelled > 0.0);
+        notes.extend(older.map(|(major, minor)| {
+            format!("the log is from Spark {major}.{minor}, and changes follow the rules of {}", job.conf.version)
+        }));
         notes.extend(cache_shortfall(job));
     }
     notes

@@ -30,6 +30,7 @@ pub fn workload(app: &Application, name: String) -> Result<Workload, Problem> {
     let costs = Costs::default();
     let mut log = Log {
         conf: conf(app),
+        release: app.release(),
         local: app.local,
         crowding: effects::crowding(app, costs[Cost::Crowding]),
         remoteness: effects::remoteness(app),

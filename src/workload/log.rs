@@ -15,6 +15,8 @@ pub struct Log {
     pub arrivals: Vec<Arrival>,
     /// The settings and the cluster that it ran with.
     pub conf: Conf,
+    /// The major and minor number of the Spark release, if it is known.
+    pub release: Option<(u32, u32)>,
     /// It ran in the driver, so more slots bring no more processors.
     pub local: bool,
     /// The shares that a task slows by on a full host, and if all of its shuffle input is remote.
