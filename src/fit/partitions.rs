@@ -106,7 +106,15 @@ fn reads(app: &Application, stage: &Stage, writers: &[usize], join: Option<usize
         let sides: Vec<Size> = stage.reads.iter().zip(&written).map(side).collect();
         let most = sides.iter().map(|size| size.rows).fold(0.0, f64::max);
         let output = join.and_then(|join| of(join, metric::OUTPUT_ROWS)).unwrap_or(most);
-        (task.index, Read { sides, output, blocks: f64::from(task.local_blocks + task.remote_blocks), is_split: false })
+        (
+            task.index,
+            Read {
+                sides,
+                output,
+                blocks: f64::from(task.local_blocks) + f64::from(task.remote_blocks),
+                is_split: false,
+            },
+        )
     };
     let mut reads: Vec<(u32, Read)> = stage.tasks.iter().enumerate().map(read).collect();
     reads.sort_by_key(|&(index, _)| index);
