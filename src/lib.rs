@@ -13,6 +13,7 @@
 
 pub mod analysis;
 pub mod cli;
+pub mod codegen;
 pub mod data;
 pub mod eventlog;
 pub mod fit;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{Comparison, Outcome, Status, frequency, notes, reason};
+use crate::codegen;
 use crate::problem::Problem;
 use crate::run::Run;
 use crate::sim::Simulator;
@@ -123,8 +124,9 @@ fn outcome(strategy: &str, trial: Result<Trial, WhyNot>, as_is: &Run) -> Outcome
     let strategy = strategy.to_owned();
     match trial {
         Err(WhyNot(reason)) => {
-            let (parameters, settings) = Default::default();
-            Outcome { strategy, status: Status::NotApplicable, parameters, settings, reason, speedup: None, run: None }
+            let (parameters, settings, edits_plan, code, speedup, run) = Default::default();
+            let status = Status::NotApplicable;
+            Outcome { strategy, status, parameters, settings, edits_plan, code, reason, speedup, run }
         }
         Ok(Trial { rewrite, run }) => Outcome {
             status: if run.failure.is_some() { Status::Fails } else { Status::Ok },
@@ -135,6 +137,8 @@ fn outcome(strategy: &str, trial: Result<Trial, WhyNot>, as_is: &Run) -> Outcome
             },
             speedup: (run.failure.is_none() && as_is.failure.is_none()).then(|| as_is.times.wall.0 / run.times.wall.0),
             strategy,
+            edits_plan: rewrite.edits_plan,
+            code: Some(codegen::generate(&rewrite.job, &rewrite.settings)),
             parameters: rewrite.parameters,
             settings: rewrite.settings,
             run: Some(Arc::unwrap_or_clone(run)),

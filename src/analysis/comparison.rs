@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::codegen::Code;
 use crate::run::Run;
 use crate::spark::Version;
 use crate::units::Bytes;
@@ -44,6 +45,10 @@ pub struct Outcome {
     pub parameters: String,
     /// The Spark settings that it changes, spelt as `--conf` takes them.
     pub settings: Vec<(String, String)>,
+    /// Whether it changes operators or hints, and not settings alone.
+    pub edits_plan: bool,
+    /// The job with the fix in it. `None` if it does not apply.
+    pub code: Option<Code>,
     /// Why it gains, loses, fails or does not apply.
     pub reason: String,
     /// The wall time of `as-is` over its own, if both finish.

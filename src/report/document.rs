@@ -17,6 +17,8 @@ pub(super) enum Block {
     Paragraph(String),
     /// Lines to be read or pasted as they are.
     Code(Vec<String>),
+    /// A program in this language. It is never indented, so that Python can be pasted.
+    Source(&'static str, String),
     /// Terms, each with its explanation.
     Terms(Vec<(String, String)>),
     Table(Table),
@@ -43,6 +45,9 @@ pub(super) fn terminal(blocks: &[Block], out: &mut dyn Write) -> io::Result<()> 
         let text = match block {
             Block::Title(text) | Block::Heading(text) | Block::Paragraph(text) => wrap(text, "", ""),
             Block::Code(lines) => join_lines(lines.iter().map(|line| format!("  {}", printable(line)))),
+            Block::Source(_, code) => {
+                join_lines([""].into_iter().chain(code.lines()).map(|line| printable(line).into()))
+            }
             Block::Terms(terms) => terminal_terms(terms),
             Block::Table(table) => terminal_table(table),
         };
@@ -57,18 +62,21 @@ pub(super) fn markdown(blocks: &[Block], out: &mut dyn Write) -> io::Result<()> 
         Block::Title(text) => format!("## {}", markdown_text(text)),
         Block::Heading(text) => format!("### {}", markdown_text(text)),
         Block::Paragraph(text) => markdown_text(text),
-        Block::Code(lines) => {
-            let code = join_lines(lines.iter().map(|line| printable(line).into_owned()));
-            let longest_run = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-            let fence = "`".repeat(longest_run.max(2) + 1);
-            format!("{fence}text\n{code}\n{fence}")
-        }
+        Block::Code(lines) => fenced("text", lines.iter().map(String::as_str)),
+        Block::Source(language, code) => fenced(language, code.lines()),
         Block::Terms(terms) => join_lines(
             terms.iter().map(|(term, text)| format!("- **{}**: {}", markdown_text(term), markdown_text(text))),
         ),
         Block::Table(table) => markdown_table(table),
     });
     writeln!(out, "{}", blocks.collect::<Vec<_>>().join("\n\n"))
+}
+
+fn fenced<'a>(language: &str, lines: impl Iterator<Item = &'a str>) -> String {
+    let code = join_lines(lines.map(|line| printable(line).into_owned()));
+    let longest_run = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}{language}\n{code}\n{fence}")
 }
 
 fn join_lines(lines: impl IntoIterator<Item = String>) -> String {

@@ -8,6 +8,7 @@ use serde::{Serialize, Serializer};
 use super::columns::{self, Column, Value};
 use super::figures::{Report, StageFigures, StrategyFigures};
 use crate::analysis::KeyFrequency;
+use crate::codegen::Code;
 use crate::run::{Decision, HotKey, PlanNode};
 use crate::units::{Bytes, Rows};
 
@@ -32,6 +33,7 @@ struct StrategyJson<'a> {
     #[serde(flatten)]
     figures: Fields,
     settings: BTreeMap<&'a str, &'a str>,
+    code: &'a Option<Code>,
     decisions: Vec<DecisionJson<'a>>,
     stages: Vec<StageJson<'a>>,
     initial_plan: Option<&'a PlanNode>,
@@ -116,6 +118,7 @@ fn strategy<'a>(figures: &StrategyFigures<'a>) -> StrategyJson<'a> {
     StrategyJson {
         figures: Fields::of(columns::summary(), figures),
         settings: figures.outcome.settings.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect(),
+        code: &figures.outcome.code,
         decisions: decisions
             .map(|decision| DecisionJson {
                 rule: decision.verdict.rule(),

@@ -9,6 +9,7 @@ mod diagnosis;
 mod document;
 mod explanation;
 mod figures;
+mod fixes;
 mod folder;
 mod json;
 mod page;
@@ -43,11 +44,12 @@ pub enum Format {
 type Renderer = fn(&Report, &mut dyn Write) -> io::Result<()>;
 
 /// The largest comes first, so that it is under way while the others are written.
-const DATA_FILES: [(&str, Renderer); 4] = [
+const DATA_FILES: [(&str, Renderer); 5] = [
     ("tasks.csv", csv::tasks),
     ("stages.csv", csv::stages),
     ("summary.csv", csv::summary),
     ("result.json", json::result),
+    (fixes::FILE, fixes::all),
 ];
 
 impl Report<'_> {

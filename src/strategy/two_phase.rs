@@ -59,7 +59,7 @@ fn sites<'a>(given: &Given<'a>) -> Result<Vec<Site<'a>>, WhyNot> {
         let (Kind::Final { merges, .. }, Op::Aggregate(aggregate)) = (&step.kind, &given.job[step.node].op) else {
             continue;
         };
-        if aggregate.function == Function::CountDistinct {
+        if aggregate.function == Function::CountDistinct && aggregate.map_side {
             why_not = "Spark already counts distinct values in two phases, first by key and value";
         } else if sites.iter().all(|site| site.node != step.node) {
             let input = given.steps.input(step, 0);
@@ -84,7 +84,8 @@ fn divide(job: &mut Workload, site: &Site, salts: u32) -> Result<(), WhyNot> {
     let by = aggregate.by.iter().cloned().chain([column]).collect();
     let first = job.push(Op::Aggregate(Aggregate { by, ..aggregate.clone() }), &[salted])?;
     job.set_cost(first, node.cost);
-    let function = if aggregate.function == Function::Count { Function::Sum } else { aggregate.function };
+    let counts = matches!(aggregate.function, Function::Count | Function::CountDistinct);
+    let function = if counts { Function::Sum } else { aggregate.function };
     let second = job.push(
         Op::Aggregate(Aggregate { function, of: Some(aggregate.output.clone()), ..aggregate.clone() }),
         &[first],

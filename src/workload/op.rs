@@ -85,11 +85,13 @@ pub enum Function {
     CountDistinct,
     /// Given lists, it joins them into one.
     CollectList,
+    /// Grouped by a salt, it keeps the sum and the count for the average that merges it.
+    Avg,
 }
 
 impl fmt::Display for Function {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(["sum", "count", "count_distinct", "collect_list"][*self as usize])
+        f.write_str(["sum", "count", "count_distinct", "collect_list", "avg"][*self as usize])
     }
 }
 

@@ -181,6 +181,7 @@ impl Chain<'_> {
             Some(format::Function::Count) => Function::Count,
             Some(format::Function::CountDistinct) => Function::CountDistinct,
             Some(format::Function::CollectList) => Function::CollectList,
+            Some(format::Function::Avg) => Function::Avg,
         };
         let of = match (&step.of, function) {
             (Some(of), Function::Count) => {

@@ -226,6 +226,8 @@ pub enum Function {
     Count,
     CountDistinct,
     CollectList,
+    #[serde(alias = "mean")]
+    Avg,
 }
 
 /// write: the shuffle that comes before it. The default is none.

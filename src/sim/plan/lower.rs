@@ -268,7 +268,7 @@ impl Lowering<'_> {
             (Function::Sum, Some(Field::Number { bits })) => {
                 Field::Number { bits: bits.saturating_add(group_bits as u8) }
             }
-            (Function::Sum, _) => Field::Number { bits: 32 + group_bits as u8 },
+            (Function::Sum | Function::Avg, _) => Field::Number { bits: 32 + group_bits as u8 },
             _ => Field::Number { bits: 2 + group_bits as u8 },
         };
         let with_value = |keys: &Relation, bits: f64| match wanted.contains(&aggregate.output) {
@@ -276,13 +276,11 @@ impl Lowering<'_> {
             false => keys.clone(),
         };
         if map_side {
-            input = self.add(
-                node,
-                Kind::Partial(aggregate.clone()),
-                vec![input],
-                with_value(&keys, 0.0),
-                std::mem::take(&mut cost),
-            );
+            let mut partial = with_value(&keys, 0.0);
+            if aggregate.function == Function::Avg && wanted.contains(&aggregate.output) {
+                partial = partial.with_column(&format!("{}.count", aggregate.output), Field::Number { bits: 8 });
+            }
+            input = self.add(node, Kind::Partial(aggregate.clone()), vec![input], partial, std::mem::take(&mut cost));
         }
         let output = with_value(&groups, (rows.rows / groups.rows.max(1.0)).log2().clamp(0.0, 30.0)).pruned(wanted);
         self.add(node, Kind::Final { aggregate: aggregate.clone(), merges: map_side }, vec![input], output, cost)

@@ -1,0 +1,102 @@
+//! What each column holds, and which columns the rest of the job reads.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::keys::Key;
+use crate::workload::{self, Filter, NodeId, Op, Workload};
+
+#[derive(Debug, Clone)]
+pub struct Column {
+    /// As the code spells it.
+    pub name: String,
+    pub content: Content,
+}
+
+#[derive(Debug, Clone)]
+pub enum Content {
+    Key(Key),
+    Salt,
+    /// One binary column that stands for all of a table's others.
+    Payload,
+    Number,
+    List,
+    /// The sum of an average's first phase, with the column that has the count and the type of the average.
+    PartialAverage {
+        count: String,
+        kind: Option<String>,
+    },
+}
+
+impl Content {
+    /// Whether a row has the same value when its task runs again. The order of a list, the rounding of a sum and
+    /// the numbers of tied rows all follow the order in which shuffle blocks arrive.
+    pub fn is_stable(&self) -> bool {
+        matches!(self, Self::Key(_) | Self::Salt | Self::Payload)
+    }
+}
+
+/// What is read of an operator's output, by the workload's names.
+#[derive(Debug, Clone, Default)]
+pub struct Reads {
+    pub named: BTreeSet<String>,
+    /// The result has all the columns, so also those that the scenario does not list.
+    pub everything: bool,
+}
+
+/// Whether a project can be written as renames and drops, which leave a real table's other columns in place.
+pub fn keeps_the_rest(outputs: &[(String, workload::Expr)], input: &[workload::Column]) -> bool {
+    let uses =
+        |column: &String| outputs.iter().filter(|(_, expr)| *expr == workload::Expr::Column(column.clone())).count();
+    let is_simple = |(name, expr): &(String, workload::Expr)| match expr {
+        workload::Expr::Column(source) => {
+            uses(source) == 1 && (source == name || input.iter().all(|column| column.name != *name))
+        }
+        workload::Expr::Computed { .. } => false,
+    };
+    outputs.iter().all(is_simple) && input.iter().all(|column| column.key.is_some() || uses(&column.name) == 1)
+}
+
+pub fn reads(job: &Workload) -> BTreeMap<NodeId, Reads> {
+    let mut all = BTreeMap::from([(job.root(), Reads { everything: true, ..Reads::default() })]);
+    for node in job.live().into_iter().rev() {
+        for (side, &input) in job[node].inputs.iter().enumerate() {
+            let own = of_input(&job[node].op, side, &job[input].columns, all[&node].clone());
+            let reads = all.entry(input).or_default();
+            reads.named.extend(own.named);
+            reads.everything |= own.everything;
+        }
+    }
+    all
+}
+
+fn of_input(op: &Op, side: usize, input: &[workload::Column], mut reads: Reads) -> Reads {
+    let own: Vec<String> = match op {
+        Op::Source(_) | Op::Union | Op::Salt(_) | Op::Filter(Filter::Share(_)) => vec![],
+        Op::Filter(Filter::Keys { column, .. }) => vec![column.clone()],
+        Op::Sort { by } | Op::Write { by } => by.clone(),
+        Op::Exchange(exchange) => exchange.by().to_vec(),
+        Op::Window { by, order } => by.iter().chain(order).cloned().collect(),
+        Op::Join(join) => {
+            if side == 1 && join.how.is_filter() {
+                reads = Reads::default();
+            }
+            join.on.clone()
+        }
+        Op::Aggregate(aggregate) => {
+            reads = Reads::default();
+            aggregate.by.iter().chain(&aggregate.of).cloned().collect()
+        }
+        Op::Project(outputs) => {
+            let (above, is_open) = (std::mem::take(&mut reads), keeps_the_rest(outputs, input));
+            reads.everything = above.everything && is_open;
+            let read = outputs.iter().filter(|(name, _)| above.named.contains(name) || above.everything && !is_open);
+            let sources = read.flat_map(|(_, expr)| match expr {
+                workload::Expr::Column(source) => std::slice::from_ref(source),
+                workload::Expr::Computed { from, .. } => from,
+            });
+            sources.cloned().collect()
+        }
+    };
+    reads.named.extend(own);
+    reads
+}

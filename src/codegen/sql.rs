@@ -1,0 +1,218 @@
+//! Spells a program as one Spark SQL statement, with a common table expression for each step.
+
+use super::names::{identifier, table_identifier};
+use super::program::{Action, Expr, Matching, Operator, Program, Shuffle, Step, hint_name};
+use super::{WIDTH, comment, filled, setting_lines};
+use crate::spark::Version;
+use crate::spark::join::{Hint, JoinType};
+
+const LISTS_COLUMNS: &str = "Spark 3.5 has no `* EXCEPT`, so columns are listed. Put a table's other columns in \
+    place of its payload.";
+
+struct Printer<'a> {
+    steps: &'a [Step],
+    version: Version,
+    lists_columns: bool,
+}
+
+pub fn print(program: &Program, settings: &[(String, String)], version: Version) -> String {
+    let mut printer = Printer { steps: &program.steps, version, lists_columns: false };
+    let (mut queries, mut noted) = (Vec::new(), Vec::new());
+    for step in program.steps.iter().filter(|step| !matches!(step.action, Action::Table(_))) {
+        let note = step.note.filter(|note| !noted.contains(note));
+        noted.extend(note);
+        let clauses: Vec<String> =
+            note.map(|note| comment("-- ", note)).into_iter().chain(printer.query(step)).collect();
+        queries.push((&step.name, clauses));
+    }
+    let result = queries.pop().map(|(_, clauses)| clauses).unwrap_or_default();
+    let named = queries.iter().map(|(name, clauses)| format!("{name} AS (\n  {}\n)", clauses.join("\n  ")));
+    let with = (!queries.is_empty()).then(|| format!("WITH {}", named.collect::<Vec<_>>().join(", ")));
+    let create = program.write.as_ref().map(|by| {
+        let folders = if by.is_empty() { String::new() } else { format!(" PARTITIONED BY ({})", identifiers(by)) };
+        format!("CREATE TABLE output_table USING parquet{folders} AS")
+    });
+    let lists = printer.lists_columns.then(|| comment("-- ", LISTS_COLUMNS));
+    let statement = [lists, create, with].into_iter().flatten().chain(result).collect::<Vec<_>>().join("\n");
+
+    let mut lines = setting_lines(settings, "-- ", |name, value| format!("SET {name}={value};"));
+    // Spark replaces `${name}` before it parses, even between backticks.
+    lines.extend(statement.contains("${").then(|| "SET spark.sql.variable.substitute=false;".to_owned()));
+    lines.extend((!lines.is_empty()).then(String::new));
+    lines.push(statement);
+    lines.join("\n") + ";\n"
+}
+
+impl Printer<'_> {
+    /// A step's clauses, a line each.
+    fn query(&mut self, step: &Step) -> Vec<String> {
+        let (hint, items, rest) = match &step.action {
+            Action::Table(name) => (None, vec!["*".to_owned()], vec![format!("FROM {}", table_identifier(name))]),
+            Action::Keep(input, test) => {
+                (None, self.all_but(step, &[]), vec![self.from(*input), format!("WHERE {}", expr(test))])
+            }
+            Action::Set(input, values) => {
+                let old = &self.steps[*input].columns;
+                let replaced = values.iter().map(|(name, _)| name).filter(|name| old.contains(name));
+                let gone: Vec<String> = step.dropped.iter().chain(replaced).cloned().collect();
+                let kept = self.star(&step.columns[..step.columns.len() - values.len()], &gone);
+                (None, [kept, aliased(values)].concat(), vec![self.from(*input)])
+            }
+            Action::Select(input, values) => (None, aliased(values), vec![self.from(*input)]),
+            Action::Join { inputs, on, how, hints } => {
+                let (hint, clauses) = self.join(*inputs, on, *how, *hints);
+                (hint, self.all_but(step, &step.dropped), clauses)
+            }
+            Action::Group { input, by, values } => {
+                let items = by.iter().map(|key| identifier(key)).chain(aliased(values)).collect();
+                let groups = (!by.is_empty()).then(|| format!("GROUP BY {}", identifiers(by)));
+                (None, items, [self.from(*input)].into_iter().chain(groups).collect())
+            }
+            Action::Sort(input, by) => {
+                (None, self.all_but(step, &[]), vec![self.from(*input), format!("ORDER BY {}", identifiers(by))])
+            }
+            Action::Shuffle { input, kind, partitions, by } => {
+                (Some(shuffle_hint(*kind, *partitions, by)), self.all_but(step, &[]), vec![self.from(*input)])
+            }
+            Action::Union(inputs) => {
+                let [first, second] = inputs.map(|input| format!("SELECT * {}", self.from(input)));
+                return vec![first, "UNION ALL".to_owned(), second];
+            }
+        };
+        let select = format!("SELECT{}", hint.map_or(String::new(), |hint| format!(" /*+ {hint} */")));
+        let select = match format!("{select} {}", items.join(", ")) {
+            line if line.len() + 2 <= WIDTH => line,
+            _ => format!("{select}\n    {}", filled(&items, "    ")),
+        };
+        [vec![select], rest].concat()
+    }
+
+    fn all_but(&mut self, step: &Step, gone: &[String]) -> Vec<String> {
+        self.star(&step.columns, gone)
+    }
+
+    /// The select list for all columns but those that are `gone`, of which the scenario knows the `kept` ones.
+    fn star(&mut self, kept: &[String], gone: &[String]) -> Vec<String> {
+        match self.version {
+            _ if gone.is_empty() => vec!["*".to_owned()],
+            Version::V4 => vec![format!("* EXCEPT ({})", identifiers(gone))],
+            Version::V3 => {
+                self.lists_columns = true;
+                kept.iter().map(|name| identifier(name)).collect()
+            }
+        }
+    }
+
+    fn relation(&self, step: usize) -> String {
+        match &self.steps[step].action {
+            Action::Table(name) => table_identifier(name),
+            _ => self.steps[step].name.clone(),
+        }
+    }
+
+    fn from(&self, step: usize) -> String {
+        format!("FROM {}", self.relation(step))
+    }
+
+    fn join(
+        &self,
+        inputs: [usize; 2],
+        on: &Matching,
+        how: JoinType,
+        hints: [Option<Hint>; 2],
+    ) -> (Option<String>, Vec<String>) {
+        let mut aliases = inputs.map(|input| self.steps[input].name.clone());
+        if inputs[0] == inputs[1] {
+            aliases[1].push_str("_again");
+        }
+        let [left, right] = [0, 1].map(|side| match self.relation(inputs[side]) {
+            relation if relation == aliases[side] => relation,
+            relation => format!("{relation} AS {}", aliases[side]),
+        });
+        let hints = hints
+            .iter()
+            .zip(&aliases)
+            .filter_map(|(hint, alias)| Some(format!("{}({alias})", hint_name((*hint)?).to_uppercase())));
+        let hint = hints.reduce(|left, right| format!("{left}, {right}"));
+        let kind = match how {
+            JoinType::Inner => "",
+            JoinType::Left => "LEFT ",
+            JoinType::Right => "RIGHT ",
+            JoinType::Full => "FULL ",
+            JoinType::Semi => "LEFT SEMI ",
+            JoinType::Anti => "LEFT ANTI ",
+        };
+        let join = match on {
+            Matching::Using(keys) if keys.is_empty() => format!("CROSS JOIN {right}"),
+            Matching::Using(keys) => format!("{kind}JOIN {right} USING ({})", identifiers(keys)),
+            Matching::On(test) => format!("{kind}JOIN {right} ON {}", expr(test)),
+        };
+        (hint, vec![format!("FROM {left}"), join])
+    }
+}
+
+pub fn shuffle_hint(kind: Shuffle, partitions: Option<u32>, by: &[String]) -> String {
+    let name = match kind {
+        Shuffle::Hash => "REPARTITION",
+        Shuffle::Range => "REPARTITION_BY_RANGE",
+        Shuffle::Rebalance => "REBALANCE",
+    };
+    let arguments: Vec<String> =
+        partitions.iter().map(u32::to_string).chain(by.iter().map(|key| identifier(key))).collect();
+    if arguments.is_empty() { name.to_owned() } else { format!("{name}({})", arguments.join(", ")) }
+}
+
+fn aliased(values: &[(String, Expr)]) -> Vec<String> {
+    let aliased = |(name, value): &(String, Expr)| match value.is_column(name) {
+        true => identifier(name),
+        false => format!("{} AS {}", expr(value), identifier(name)),
+    };
+    values.iter().map(aliased).collect()
+}
+
+fn expr(value: &Expr) -> String {
+    let all = |values: &[Expr]| values.iter().map(expr).collect::<Vec<_>>();
+    let not = |negated: &bool| if *negated { "NOT " } else { "" };
+    match value {
+        Expr::Column(name) => identifier(name),
+        Expr::Star => "*".to_owned(),
+        Expr::Integer(number) => number.to_string(),
+        Expr::Boolean(truth) => truth.to_string(),
+        Expr::Text(value) => text(value),
+        Expr::Call(function, arguments) => format!("{function}({})", all(arguments).join(", ")),
+        Expr::CountDistinct(of) => format!("count(DISTINCT {})", expr(of)),
+        Expr::Cast(value, kind) => format!("CAST({} AS {})", expr(value), kind.to_uppercase()),
+        Expr::If(parts) => format!("IF({})", all(&parts[..]).join(", ")),
+        Expr::Binary(operator, sides) => {
+            let sign = match operator {
+                Operator::And => " AND ",
+                Operator::Or => " OR ",
+                Operator::Less => " < ",
+                Operator::Same => " <=> ",
+            };
+            all(&sides[..]).join(sign)
+        }
+        Expr::In { column, values, negated } => {
+            format!("{} {}IN ({})", identifier(column), not(negated), filled(&all(values), "      "))
+        }
+        Expr::IsNull { column, negated } => format!("{} IS {}NULL", identifier(column), not(negated)),
+        Expr::RowNumber { by, order } => {
+            let groups = if by.is_empty() { String::new() } else { format!("PARTITION BY {} ", identifiers(by)) };
+            format!("row_number() OVER ({groups}ORDER BY {})", order.as_deref().map_or("NULL".to_owned(), identifier))
+        }
+    }
+}
+
+/// A string literal. Clients cut a script at semicolons and fill in `$` variables, so neither appears as itself.
+fn text(value: &str) -> String {
+    let escape = |c: char| match c {
+        '\'' | '\\' => format!("\\{c}"),
+        _ if super::is_legible(c) && !matches!(c, ';' | '$') => c.to_string(),
+        _ => c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
+    };
+    format!("'{}'", value.chars().map(escape).collect::<String>())
+}
+
+fn identifiers(names: &[String]) -> String {
+    names.iter().map(|name| identifier(name)).collect::<Vec<_>>().join(", ")
+}
