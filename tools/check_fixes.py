@@ -28,6 +28,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 
+LOG = Path(__file__).parents[1] / "tests/data/logs/skewed-records.zstd"
 JOIN_FIXES = ["salted", "salted-hot", "broadcast", "broadcast-hot", "spread-nulls"]
 ODD_KEY = 'it\'s "the" `key`.x'
 ODD_TABLE = "select"
@@ -78,7 +79,8 @@ class Table:
 @dataclass
 class Case:
     name: str
-    source: str
+    source: str | Path
+    """A table, or an event log."""
     steps: str
     strategies: list[str]
     """Each must apply."""
@@ -112,6 +114,8 @@ def tables() -> Iterator[Table]:
     yield Table("db.days", "db_days_payload", {"number": ("int", [3, 3, 4, None, 9])})
     yield Table(ODD_TABLE, "select_payload", {ODD_KEY: ("string", skewed(rows, ODD_VALUES, list("abcdefgh"), 5))})
     yield Table("my table", "my_table_payload", {"${from}": ("string", [*ODD_VALUES, *ODD_VALUES[:3], "a", "z", None])})
+    yield Table("stage_1", "stage_1_payload", {"customer_id": ("long", skewed(rows, [7], numbers, 7))})
+    yield Table("stage_0", "stage_0_payload", {"customer_id": ("int", [7, *ids, 7])})
     typed = {kind: (kind, skewed(rows, values[:2], values, 6)) for kind, (_, values) in TYPED_VALUES.items()}
     yield Table("typed", "typed_payload", typed)
     once = {kind: (kind, [*values, values[0], None, None][:5]) for kind, (_, values) in TYPED_VALUES.items()}
@@ -155,6 +159,7 @@ def join_cases() -> Iterator[Case]:
     yield Case("join-then-count", "facts", to_dims + counted, ["salted-hot+two-phase", "broadcast-hot"])
     grouped = step("aggregate", by=["id", "day"], function="collect_list", of="amount")
     yield Case("list-then-join", "facts", grouped + to_days, ["salted"])
+    yield Case("log", LOG, "", JOIN_FIXES[:4], "SELECT * FROM stage_1 JOIN stage_0 USING (customer_id)")
     for kind in TYPED_VALUES:
         keyed = step("project", columns=[kind, "payload"]) + step("join", **{"with": "kinds"}, on=kind, how="anti")
         yield Case(f"{kind}-key", "typed", keyed, ["salted-hot"])
@@ -245,11 +250,15 @@ class Checker:
         session.read.parquet(str(self.folder / "my table")).createTempView("`my table`")
         return session
 
-    def outcomes(self, case: Case) -> dict[str, Any]:
+    def scenario(self, case: Case) -> Path:
         scenario = self.folder / f"{case.name}.toml"
         cluster = '[cluster]\nexecutors = 8\ncores = 4\n[spark]\n"spark.sql.autoBroadcastJoinThreshold" = -1'
         job = f"[job]\nfrom = {json.dumps(case.source)}\nsteps = [{case.steps}]"
         scenario.write_text("\n".join([cluster, *(table.toml() for table in self.tables), job]), encoding="utf-8")
+        return scenario
+
+    def outcomes(self, case: Case) -> dict[str, Any]:
+        scenario = case.source if isinstance(case.source, Path) else self.scenario(case)
         flags = ["--strategy", ",".join(["as-is", *case.strategies, *case.refused]), "--salts", "5"]
         flags += ["--spark-version", self.spark.version, "--format", "json", "--no-files"]
         printed = subprocess.run([self.skewsim, "run", scenario, *flags], check=True, stdout=subprocess.PIPE).stdout
@@ -275,20 +284,21 @@ class Checker:
         """The number of programs that were run, and what is wrong."""
         outcomes = self.outcomes(case)
         faults = [f"{name} is offered" for name in case.refused if outcomes[name]["status"] != "not-applicable"]
-        plain = self.run_pyspark(outcomes["as-is"]["code"]["pyspark"])
-        if not plain or case.reference and plain != contents(self.spark.sql(case.reference)):
-            faults.append("the plain job is wrong")
-        programs = 1
-        for name in ["as-is", *case.strategies]:
+        # A log has no plain job to print.
+        names = [*(["as-is"] if isinstance(case.source, str) else []), *case.strategies]
+        plain = contents(self.spark.sql(case.reference)) if case.reference else None
+        programs = 0
+        for name in names:
             code = outcomes[name]["code"]
             if code is None:
                 faults.append(f"{name} is not offered: {outcomes[name]['reason']}")
                 continue
-            for language, run in [("sql", self.run_sql), ("pyspark", self.run_pyspark)][: 1 if name == "as-is" else 2]:
+            for language, run in [("pyspark", self.run_pyspark), ("sql", self.run_sql)]:
                 rows, programs = run(code[language]), programs + 1
+                plain = rows if plain is None else plain
                 # SQL that has to list its columns can list only those that the scenario knows.
                 is_same = listed(rows) == listed(plain) if "no `* EXCEPT`" in code[language] else rows == plain
-                if not is_same:
+                if not rows or not is_same:
                     faults.append(f"{name} in {language} returns other rows:\n{code[language]}")
         return programs, faults
 

@@ -9,7 +9,7 @@ use crate::codegen;
 use crate::problem::Problem;
 use crate::run::Run;
 use crate::sim::Simulator;
-use crate::sim::costs::Costs;
+use crate::sim::costs::CostTable;
 use crate::strategy::{self, Given, MAX_SALTS, Rewrite, Strategy, WhyNot};
 use crate::workload::Workload;
 
@@ -24,6 +24,7 @@ pub struct Options {
     pub strategies: Vec<String>,
     pub salts: Option<u32>,
     pub seed: u64,
+    pub costs: CostTable,
 }
 
 /// A rewritten job, and how it ran.
@@ -37,7 +38,7 @@ pub(super) type Combination = (String, Vec<&'static dyn Strategy>);
 
 impl Options {
     pub(super) fn simulator(&self) -> Simulator {
-        Simulator::new(Costs::default(), self.seed)
+        Simulator::new(self.costs.costs.clone(), self.seed)
     }
 
     /// `as-is`, and then those asked for.
@@ -79,6 +80,7 @@ pub fn compare(job: &Workload, options: &Options) -> Result<Comparison, Problem>
         executor_cores: job.conf.executor_cores,
         executor_memory: job.conf.executor_memory,
         seed: options.seed,
+        costs: options.costs.name.clone(),
         verdict: reason::verdict(&outcomes, winner, &as_is),
         outcomes,
         winner,
@@ -138,7 +140,7 @@ fn outcome(strategy: &str, trial: Result<Trial, WhyNot>, as_is: &Run) -> Outcome
             speedup: (run.failure.is_none() && as_is.failure.is_none()).then(|| as_is.times.wall.0 / run.times.wall.0),
             strategy,
             edits_plan: rewrite.edits_plan,
-            code: Some(codegen::generate(&rewrite.job, &rewrite.settings)),
+            code: Some(codegen::generate(&rewrite.job, &rewrite.settings)).filter(|code| !code.sql.is_empty()),
             parameters: rewrite.parameters,
             settings: rewrite.settings,
             run: Some(Arc::unwrap_or_clone(run)),

@@ -15,6 +15,8 @@ pub struct Comparison {
     pub executor_cores: u32,
     pub executor_memory: Bytes,
     pub seed: u64,
+    /// The name of the cost table.
+    pub costs: String,
     /// Fastest first, then those that fail, then those that do not apply. `as-is` is always among them.
     pub outcomes: Vec<Outcome>,
     /// The strategy to choose, as an index into `outcomes`. It is `as-is` unless another is clearly faster,
@@ -47,7 +49,7 @@ pub struct Outcome {
     pub settings: Vec<(String, String)>,
     /// Whether it changes operators or hints, and not settings alone.
     pub edits_plan: bool,
-    /// The job with the fix in it. `None` if it does not apply.
+    /// The job with the fix in it. `None` if it does not apply, or changes nothing in a job from a log.
     pub code: Option<Code>,
     /// Why it gains, loses, fails or does not apply.
     pub reason: String,

@@ -1,5 +1,6 @@
 //! Questions that take several runs to answer.
 
+pub mod calibrate;
 pub mod capacity;
 mod compare;
 mod comparison;
@@ -9,6 +10,7 @@ mod notes;
 mod reason;
 pub mod sweep;
 mod trials;
+pub mod verify;
 
 pub use compare::{Options, compare};
 pub use comparison::{Comparison, KeyFrequency, Outcome, Status};

@@ -80,6 +80,14 @@ pub(super) enum Command {
     /// Print the machine types and example prices that `plan` uses, as a file to edit
     #[command(after_help = "Example:\n  skewsim machines > machines.toml")]
     Machines,
+    /// Run the fixes on real Spark, and print predicted beside measured
+    #[command(after_help = super::verify::EXAMPLES, mut_arg("no_charts", hide), mut_arg("spark_version", hide))]
+    #[command(mut_arg("strategies", |flag| flag.help("A strategy to run beside as-is; repeat for more [default: the best two]")))]
+    Verify(super::verify::VerifyArgs),
+    /// Fit the costs to your Spark, from a short run or from event logs
+    #[command(after_help = super::calibrate::EXAMPLES, mut_arg("no_charts", hide))]
+    #[command(mut_arg("out", |flag| flag.help("Write costs.toml into DIR [default: output/calibration]")))]
+    Calibrate(super::calibrate::CalibrateArgs),
     /// List the built-in scenarios and the strategies
     List {
         #[command(flatten)]
@@ -101,7 +109,7 @@ pub(super) enum Command {
     Completions { shell: Shell },
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Args)]
 pub(super) struct JobArgs {
     /// A scenario file, the name of a built-in scenario, or a Spark event log
     #[arg(value_hint = ValueHint::FilePath)]
@@ -120,6 +128,9 @@ pub(super) struct JobArgs {
     /// The seed of every random draw
     #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true, help_heading = "Simulation")]
     pub seed: u64,
+    /// A cost file from `skewsim calibrate` [default: the built-in costs]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Simulation")]
+    pub costs: Option<PathBuf>,
 
     /// A Spark setting; repeat for more
     #[arg(long, value_name = "KEY=VALUE", value_parser = setting, help_heading = "Spark")]

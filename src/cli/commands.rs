@@ -14,6 +14,7 @@ use crate::analysis::{self, Comparison, Options};
 use crate::input::{self, Changes};
 use crate::problem::Problem;
 use crate::report::{BASELINE, Catalogue, Entry, Format, Report, SaveError, Saved, folder_name};
+use crate::sim::costs::CostTable;
 use crate::strategy;
 use crate::units::counted;
 use crate::workload::Workload;
@@ -26,6 +27,8 @@ pub(super) fn execute(command: Command) -> Result<(), Failure> {
         Command::Sweep(args) => super::sweep::execute(args),
         Command::Plan(args) => super::plan::execute(args),
         Command::Machines => print(|out| out.write_all(input::EXAMPLE_MACHINES.as_bytes())),
+        Command::Verify(args) => super::verify::run(args),
+        Command::Calibrate(args) => super::calibrate::run(args),
         Command::List { print: args } => print(|out| catalogue().print(args.format, out)),
         Command::New { name, from } => {
             let name = name.as_deref();
@@ -103,8 +106,15 @@ pub(super) fn load(job: JobArgs) -> Result<(Workload, Options), Problem> {
         executor_memory: job.executor_memory,
         scales: job.scales,
     };
-    let options = Options { strategies: job.strategies, salts: job.salts, seed: job.seed };
-    Ok((input::load(&job.input, &changes)?, options))
+    let mut costs = input::load_costs(job.costs.as_deref())?;
+    let loaded = input::load(&job.input, &changes)?;
+    if loaded.log.is_some() {
+        if job.costs.is_some() {
+            tell("note: a log's own task times give its costs, so --costs has no effect");
+        }
+        costs = CostTable::of_log();
+    }
+    Ok((loaded, Options { strategies: job.strategies, salts: job.salts, seed: job.seed, costs }))
 }
 
 fn catalogue() -> Catalogue {
@@ -116,7 +126,7 @@ fn catalogue() -> Catalogue {
 }
 
 /// From here on an interrupt sets the flag, so that unfinished files can be cleared away.
-fn catch_interrupts() -> Arc<AtomicBool> {
+pub(super) fn catch_interrupts() -> Arc<AtomicBool> {
     let flag = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {
         // Without the handler the results are still whole, and only a hidden temporary folder may stay.

@@ -1,17 +1,20 @@
 //! Arguments in, exit status out.
 
 mod args;
+mod calibrate;
 mod commands;
 mod console;
 mod diagnose;
 mod plan;
 mod sweep;
+mod verify;
 
 use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
 
+use crate::analysis::verify::SparkError;
 use crate::problem::Problem;
 use crate::report::SaveError;
 
@@ -23,6 +26,8 @@ enum Failure {
     Save(#[from] SaveError),
     #[error("error: cannot write to standard output: {0}")]
     Print(io::Error),
+    #[error(transparent)]
+    Spark(#[from] SparkError),
     #[error("error: interrupted")]
     Interrupted,
     #[error("over budget: {}", .0.join("\nover budget: "))]
@@ -35,5 +40,5 @@ pub fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     };
     console::tell(&failure);
-    ExitCode::from(if matches!(failure, Failure::Input(_)) { 2 } else { 1 })
+    ExitCode::from(if matches!(failure, Failure::Input(_) | Failure::Spark(SparkError::Input(_))) { 2 } else { 1 })
 }

@@ -71,7 +71,7 @@ pub(super) fn execute(args: PlanArgs) -> Result<(), Failure> {
 
 /// What `run` needs to load and simulate the same job, apart from Spark's settings.
 fn input(job: &JobArgs) -> Vec<String> {
-    let JobArgs { input, salts, scales, seed, spark_version, .. } = job;
+    let JobArgs { input, salts, scales, seed, costs, spark_version, .. } = job;
     // An address may hold a password or a token.
     let input = if input.contains("://") && input.contains(['@', '?']) { "LOG" } else { input };
     let scales = scales.iter().map(|scale| match &scale.table {
@@ -80,6 +80,7 @@ fn input(job: &JobArgs) -> Vec<String> {
     });
     let others = [
         salts.map(|salts| ("--salts", salts.to_string())),
+        costs.as_ref().map(|file| ("--costs", file.display().to_string())),
         (*seed != 0).then(|| ("--seed", seed.to_string())),
         spark_version.map(|version| ("--spark-version", version.to_string())),
     ];

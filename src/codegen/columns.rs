@@ -71,7 +71,9 @@ pub fn reads(job: &Workload) -> BTreeMap<NodeId, Reads> {
 
 fn of_input(op: &Op, side: usize, input: &[workload::Column], mut reads: Reads) -> Reads {
     let own: Vec<String> = match op {
-        Op::Source(_) | Op::Union | Op::Salt(_) | Op::Filter(Filter::Share(_)) => vec![],
+        Op::Source(_) | Op::Logged(_) | Op::Application | Op::Union | Op::Salt(_) | Op::Filter(Filter::Share(_)) => {
+            vec![]
+        }
         Op::Filter(Filter::Keys { column, .. }) => vec![column.clone()],
         Op::Sort { by } | Op::Write { by } => by.clone(),
         Op::Exchange(exchange) => exchange.by().to_vec(),

@@ -1,14 +1,55 @@
 //! Key values as literals, and the test for a set of them.
 
-use super::program::{Expr, Operator};
-use crate::keys::{Key, KeySet, NULL};
+use super::columns::{Column, Content};
+use super::program::{Action, Expr, Operator};
+use super::translate::Translation;
+use crate::keys::{Code, Distribution, Key, KeySet, NULL};
 use crate::spark::value::{KeyType, Value};
 
-/// Holds for exactly the rows whose `column` is in `set`. `IN` and `NOT IN` never hold for NULL, so it has its own test.
-pub fn is_among(column: &str, key: &Key, set: &KeySet) -> Expr {
-    let negated = matches!(set, KeySet::Except(_));
+const FOUND: &str = "The hot keys' values are not known, so this finds them. Listing them saves the query.";
+
+impl Translation<'_> {
+    /// Holds for exactly the rows whose `column` is in `set`. `IN` and `NOT IN` never hold for NULL, so it has its
+    /// own test. `is_hot` says that a fix chose the set, so that another would give the same result.
+    pub fn is_among(&mut self, step: usize, column: &str, set: &KeySet, is_hot: bool) -> Expr {
+        let Column { name, content } = self.column(step, &self.names.get(column));
+        let key = if let Content::Key(key) = content { key } else { Key::whole(KeyType::Int, Distribution::default()) };
+        let negated = matches!(set, KeySet::Except(_));
+        let is_null = |negated| Expr::IsNull { column: name.clone(), negated };
+        let codes: Vec<Code> = set.listed().iter().copied().filter(|&code| code != NULL).collect();
+        if codes.is_empty() && negated {
+            return if set.contains(NULL) { Expr::Boolean(true) } else { is_null(true) };
+        }
+        let tests = match is_hot && !codes.is_empty() && self.job.stand_ins.contains(column) {
+            true => vec![Expr::InFound { list: self.found(step, &name, codes.len()), column: name.clone(), negated }],
+            false => listed(&name, &key, &codes, negated),
+        };
+        let tests = set.contains(NULL).then(|| is_null(false)).into_iter().chain(tests);
+        tests.reduce(|any, test| any.binary(Operator::Or, test)).unwrap_or(Expr::Boolean(false))
+    }
+
+    /// The list that stands for keys whose values are unknown: as many of the most frequent, in the table whose
+    /// top key has most rows.
+    fn found(&mut self, step: usize, column: &str, count: usize) -> String {
+        let is_same = |action: &Action| matches!(action, Action::MostFrequent { column: own, count: as_many, .. } if own == column && *as_many == count);
+        if let Some(step) = self.program.steps.iter().find(|step| is_same(&step.action)) {
+            return step.name.clone();
+        }
+        // The first steps are the tables, in this order.
+        let tables = self.job.tables();
+        let peak = |at: usize| Some((at, tables[at].keys.iter().find(|(name, _)| name == column)?.1.counts.peak()));
+        let input = (0..tables.len()).filter_map(peak).max_by(|a, b| a.1.total_cmp(&b.1)).map_or(step, |(at, _)| at);
+        let action = Action::MostFrequent { input, column: column.to_owned(), count };
+        let added = self.add("hot_keys", action, Vec::new());
+        self.program.steps[added].note = Some(FOUND);
+        self.program.steps[added].name.clone()
+    }
+}
+
+/// Tests of which one holds for a listed value or, if `negated`, one test that holds for any other.
+fn listed(column: &str, key: &Key, codes: &[Code], negated: bool) -> Vec<Expr> {
     let (mut tests, mut values) = (Vec::new(), Vec::new());
-    for value in set.listed().iter().filter_map(|&code| key.value(code)) {
+    for value in codes.iter().filter_map(|&code| key.value(code)) {
         match value {
             // Parquet's statistics leave NaN out, so a scan that compares with it can skip its rows.
             Value::Real(number) if number.is_nan() && !negated => {
@@ -17,13 +58,8 @@ pub fn is_among(column: &str, key: &Key, set: &KeySet) -> Expr {
             _ => values.push(literal(key.kind, &value)),
         }
     }
-    let is_null = |negated| Expr::IsNull { column: column.to_owned(), negated };
-    if values.is_empty() && negated {
-        return if set.contains(NULL) { Expr::Boolean(true) } else { is_null(true) };
-    }
-    tests.extend(set.contains(NULL).then(|| is_null(false)));
     tests.extend((!values.is_empty()).then(|| Expr::In { column: column.to_owned(), values, negated }));
-    tests.into_iter().reduce(|any, test| any.binary(Operator::Or, test)).unwrap_or(Expr::Boolean(false))
+    tests
 }
 
 fn literal(kind: KeyType, value: &Value) -> Expr {

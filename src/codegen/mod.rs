@@ -7,14 +7,17 @@ mod aggregate;
 mod columns;
 mod join;
 mod keys;
+mod logged;
 mod names;
 mod program;
 mod pyspark;
 mod salt;
+mod split;
 mod sql;
 mod translate;
 
 pub use names::{payload_column, table_identifier};
+use program::Program;
 use serde::Serialize;
 
 use crate::workload::Workload;
@@ -30,10 +33,21 @@ pub struct Code {
     pub sql: String,
 }
 
-/// The code of `job`, to be run with `settings` changed.
+/// The code of `job`, to be run with `settings` changed. For a job from a log, it is the settings and the joins that
+/// were rewritten, and is empty if there are none.
 pub fn generate(job: &Workload, settings: &[(String, String)]) -> Code {
-    let (program, version) = (translate::program(job), job.conf.version);
-    Code { pyspark: pyspark::print(&program, settings, version), sql: sql::print(&program, settings, version) }
+    let programs: Vec<Program> = match job.log {
+        Some(_) => logged::programs(job),
+        None if job.stand_ins.is_empty() => vec![translate::program(job)],
+        None => vec![translate::program(split::split(job, job.root()).as_ref().unwrap_or(job))],
+    };
+    let version = job.conf.version;
+    Code { pyspark: pyspark::print(&programs, settings, version), sql: sql::print(&programs, settings, version) }
+}
+
+/// The parts that are not empty, with a blank line between them.
+fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).map(|part| part + "\n").collect::<Vec<_>>().join("\n")
 }
 
 /// Whether a running session can change this setting. The others are fixed when the application is submitted.

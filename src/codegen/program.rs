@@ -4,6 +4,8 @@ use crate::spark::join::{Hint, JoinType};
 
 #[derive(Debug, Default)]
 pub struct Program {
+    /// What the reader has to know first.
+    pub preface: Option<String>,
     /// Each reads only earlier ones. The last gives the result.
     pub steps: Vec<Step>,
     /// The columns that the result is stored by, if it is stored.
@@ -50,6 +52,12 @@ pub enum Action {
         by: Vec<String>,
     },
     Union([usize; 2]),
+    /// Not rows but a list: the most frequent values of a column, NULL aside.
+    MostFrequent {
+        input: usize,
+        column: String,
+        count: usize,
+    },
 }
 
 #[derive(Debug)]
@@ -84,6 +92,12 @@ pub enum Expr {
     In {
         column: String,
         values: Vec<Expr>,
+        negated: bool,
+    },
+    /// The same, for the list that a step finds.
+    InFound {
+        column: String,
+        list: String,
         negated: bool,
     },
     IsNull {

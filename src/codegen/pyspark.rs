@@ -2,7 +2,7 @@
 
 use super::names::{self, Namer};
 use super::program::{Action, Expr, Matching, Operator, Program, Shuffle, Step, hint_name};
-use super::{WIDTH, comment, filled, setting_lines, sql};
+use super::{WIDTH, comment, filled, paragraphs, setting_lines, sql};
 use crate::spark::Version;
 use crate::spark::join::{Hint, JoinType};
 
@@ -19,18 +19,21 @@ struct Printer<'a> {
     variables: Namer,
     /// The lists of keys that have a name, each after its name.
     lists: Vec<(String, Vec<String>)>,
-    uses_window: bool,
 }
 
-pub fn print(program: &Program, settings: &[(String, String)], version: Version) -> String {
-    let mut printer = Printer {
-        steps: &program.steps,
-        version,
-        lines: vec![],
-        variables: Namer::default(),
-        lists: vec![],
-        uses_window: false,
-    };
+pub fn print(programs: &[Program], settings: &[(String, String)], version: Version) -> String {
+    let bodies: Vec<String> = programs.iter().map(|program| body(program, version)).collect();
+    let imports = [("F.row_number().over(Window", "Window"), ("F.", "functions as F")];
+    let imports = imports.iter().filter(|(used, _)| bodies.iter().any(|body| body.contains(used)));
+    let imports: Vec<String> = imports.map(|(_, name)| format!("from pyspark.sql import {name}")).collect();
+    let settings =
+        setting_lines(settings, "# ", |name, value| format!("spark.conf.set({}, {})", text(name), text(value)));
+    paragraphs([imports.join("\n"), settings.join("\n")].into_iter().chain(bodies))
+}
+
+fn body(program: &Program, version: Version) -> String {
+    let lines = Vec::from_iter(program.preface.as_ref().map(|preface| comment("# ", preface)));
+    let mut printer = Printer { steps: &program.steps, version, lines, variables: Namer::default(), lists: vec![] };
     program.steps.iter().for_each(|step| printer.variables.reserve(&step.name));
     let tables = program.steps.iter().take_while(|step| matches!(step.action, Action::Table(_))).count();
     let mut noted = Vec::new();
@@ -47,17 +50,19 @@ pub fn print(program: &Program, settings: &[(String, String)], version: Version)
         let folders = if by.is_empty() { String::new() } else { format!(".partitionBy({})", texts(by).join(", ")) };
         printer.lines.push(format!("result.write{folders}.parquet(output_path)"));
     }
-    let body = printer.lines.join("\n");
-    let imports = [(printer.uses_window, "Window"), (body.contains("F."), "functions as F")];
-    let imports = imports.iter().filter(|(used, _)| *used).map(|(_, name)| format!("from pyspark.sql import {name}"));
-    let settings =
-        setting_lines(settings, "# ", |name, value| format!("spark.conf.set({}, {})", text(name), text(value)));
-    let parts = [imports.collect::<Vec<_>>().join("\n"), settings.join("\n"), body];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
+    printer.lines.join("\n")
 }
 
 impl Printer<'_> {
     fn statement(&mut self, step: &Step) -> String {
+        let frame = self.assignment(step);
+        match step.action {
+            Action::MostFrequent { .. } => format!("{frame}\n{0} = [row[0] for row in {0}.collect()]", step.name),
+            _ => frame,
+        }
+    }
+
+    fn assignment(&mut self, step: &Step) -> String {
         let mut dropped = step.dropped.clone();
         let (subject, mut calls) = self.calls(&step.action, &mut dropped);
         calls.extend((!dropped.is_empty()).then(|| ("drop", texts(&dropped))));
@@ -126,6 +131,16 @@ impl Printer<'_> {
                 };
                 (input, vec![(method, first.into_iter().chain(references(by)).collect())])
             }
+            Action::MostFrequent { input, column, count } => {
+                let calls = [
+                    ("where", self.expr(&Expr::IsNull { column: column.clone(), negated: true })),
+                    ("groupBy", reference(column)),
+                    ("agg", r#"F.count("*").alias("skew_rows")"#.to_owned()),
+                    ("orderBy", r#"F.desc("skew_rows")"#.to_owned()),
+                    ("limit", count.to_string()),
+                ];
+                (input, calls.map(|(method, argument)| (method, vec![argument])).into())
+            }
             Action::Union([first, second]) => (first, vec![("union", vec![self.steps[*second].name.clone()])]),
         };
         (self.steps[*input].name.clone(), calls)
@@ -178,11 +193,13 @@ impl Printer<'_> {
                     self.list(column, values)
                 )
             }
+            Expr::InFound { column, list, negated } => {
+                format!("{}F.col({}).isin({})", if *negated { "~" } else { "" }, reference(column), list)
+            }
             Expr::IsNull { column, negated } => {
                 format!("F.col({}).{}()", reference(column), if *negated { "isNotNull" } else { "isNull" })
             }
             Expr::RowNumber { by, order } => {
-                self.uses_window = true;
                 let groups =
                     if by.is_empty() { String::new() } else { format!(".partitionBy({})", references(by).join(", ")) };
                 let order = order.as_deref().map_or("F.lit(0)".to_owned(), reference);

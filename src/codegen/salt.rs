@@ -13,7 +13,7 @@ const OF_VALUE: &str = "Equal values get the same salt, so the distinct counts o
 
 impl Translation<'_> {
     pub fn salt(&mut self, node: NodeId, input: usize, salt: &Salt) -> usize {
-        let scope = salt.scope.as_ref().map(|(column, keys)| self.is_among(input, column, keys));
+        let scope = salt.scope.as_ref().map(|(column, keys)| self.is_among(input, column, keys, true));
         let scoped = |value: Expr| match scope {
             Some(test) => Expr::If(Box::new([test, value, Expr::Integer(0)])),
             None => value,

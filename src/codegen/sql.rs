@@ -2,7 +2,7 @@
 
 use super::names::{identifier, table_identifier};
 use super::program::{Action, Expr, Matching, Operator, Program, Shuffle, Step, hint_name};
-use super::{WIDTH, comment, filled, setting_lines};
+use super::{WIDTH, comment, filled, paragraphs, setting_lines};
 use crate::spark::Version;
 use crate::spark::join::{Hint, JoinType};
 
@@ -15,14 +15,27 @@ struct Printer<'a> {
     lists_columns: bool,
 }
 
-pub fn print(program: &Program, settings: &[(String, String)], version: Version) -> String {
+pub fn print(programs: &[Program], settings: &[(String, String)], version: Version) -> String {
+    let statements: Vec<String> = programs.iter().map(|program| statement(program, version)).collect();
+    let mut lines = setting_lines(settings, "-- ", |name, value| format!("SET {name}={value};"));
+    // Spark replaces `${name}` before it parses, even between backticks.
+    if statements.iter().any(|statement| statement.contains("${")) {
+        lines.push("SET spark.sql.variable.substitute=false;".to_owned());
+    }
+    paragraphs([lines.join("\n")].into_iter().chain(statements))
+}
+
+fn statement(program: &Program, version: Version) -> String {
     let mut printer = Printer { steps: &program.steps, version, lists_columns: false };
     let (mut queries, mut noted) = (Vec::new(), Vec::new());
     for step in program.steps.iter().filter(|step| !matches!(step.action, Action::Table(_))) {
         let note = step.note.filter(|note| !noted.contains(note));
         noted.extend(note);
-        let clauses: Vec<String> =
-            note.map(|note| comment("-- ", note)).into_iter().chain(printer.query(step)).collect();
+        let clauses: Vec<String> = note
+            .map(|note| comment("-- ", note).replace('\n', "\n  "))
+            .into_iter()
+            .chain(printer.query(step))
+            .collect();
         queries.push((&step.name, clauses));
     }
     let result = queries.pop().map(|(_, clauses)| clauses).unwrap_or_default();
@@ -33,14 +46,8 @@ pub fn print(program: &Program, settings: &[(String, String)], version: Version)
         format!("CREATE TABLE output_table USING parquet{folders} AS")
     });
     let lists = printer.lists_columns.then(|| comment("-- ", LISTS_COLUMNS));
-    let statement = [lists, create, with].into_iter().flatten().chain(result).collect::<Vec<_>>().join("\n");
-
-    let mut lines = setting_lines(settings, "-- ", |name, value| format!("SET {name}={value};"));
-    // Spark replaces `${name}` before it parses, even between backticks.
-    lines.extend(statement.contains("${").then(|| "SET spark.sql.variable.substitute=false;".to_owned()));
-    lines.extend((!lines.is_empty()).then(String::new));
-    lines.push(statement);
-    lines.join("\n") + ";\n"
+    let preface = program.preface.as_ref().map(|preface| comment("-- ", preface));
+    [preface, lists, create, with].into_iter().flatten().chain(result).collect::<Vec<_>>().join("\n") + ";"
 }
 
 impl Printer<'_> {
@@ -73,6 +80,15 @@ impl Printer<'_> {
             }
             Action::Shuffle { input, kind, partitions, by } => {
                 (Some(shuffle_hint(*kind, *partitions, by)), self.all_but(step, &[]), vec![self.from(*input)])
+            }
+            Action::MostFrequent { input, column, count } => {
+                let key = identifier(column);
+                return vec![
+                    format!("SELECT collect_list({key}) FROM ("),
+                    format!("  SELECT {key} {} WHERE {key} IS NOT NULL", self.from(*input)),
+                    format!("  GROUP BY {key} ORDER BY count(*) DESC, {key} LIMIT {count}"),
+                    ")".to_owned(),
+                ];
             }
             Action::Union(inputs) => {
                 let [first, second] = inputs.map(|input| format!("SELECT * {}", self.from(input)));
@@ -194,6 +210,9 @@ fn expr(value: &Expr) -> String {
         }
         Expr::In { column, values, negated } => {
             format!("{} {}IN ({})", identifier(column), not(negated), filled(&all(values), "      "))
+        }
+        Expr::InFound { column, list, negated } => {
+            format!("{}array_contains((SELECT * FROM {list}), {})", not(negated), identifier(column))
         }
         Expr::IsNull { column, negated } => format!("{} IS {}NULL", identifier(column), not(negated)),
         Expr::RowNumber { by, order } => {

@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::columns::{self, Column, Content, Reads};
-use super::keys;
 use super::names::{ColumnNames, Namer};
 use super::program::{Action, Expr, Operator, Program, Shuffle, Step};
-use crate::keys::{Distribution, Key, KeySet};
-use crate::spark::value::KeyType;
+use crate::keys::KeySet;
 use crate::workload::{self, Exchange, Filter, NodeId, Op, Payload, Table, Workload};
 
 const SHARE_STEPS: u32 = 1_000_000;
@@ -70,7 +68,13 @@ impl Translation<'_> {
             Op::Filter(Filter::Share(share)) => self.sample(input, *share),
             Op::Filter(Filter::Keys { column, keys }) => {
                 let name = self.name_after(input, if matches!(keys, KeySet::Only(_)) { "chosen" } else { "rest" });
-                self.add(&name, Action::Keep(input, self.is_among(input, column, keys)), same)
+                // A filter before a join whose rows go into a union only divides that join in two.
+                let divides = self
+                    .readers(node)
+                    .flat_map(|join| self.readers(join))
+                    .any(|next| matches!(job[next].op, Op::Union));
+                let test = self.is_among(input, column, keys, divides);
+                self.add(&name, Action::Keep(input, test), same)
             }
             Op::Project(outputs) => self.project(node, input, outputs),
             Op::Salt(salt) => self.salt(node, input, salt),
@@ -98,6 +102,7 @@ impl Translation<'_> {
                     same,
                 )
             }
+            Op::Logged(_) | Op::Application => unreachable!("a job from a log is printed in parts"),
             Op::Union => self.add("combined", Action::Union([input, inputs[1]]), same),
             Op::Write { by } => {
                 self.program.write = Some(self.names.all(by));
@@ -209,12 +214,6 @@ impl Translation<'_> {
     pub fn column(&self, step: usize, name: &str) -> Column {
         let found = self.columns[step].iter().find(|column| column.name == name);
         found.expect("a workload names only columns that exist").clone()
-    }
-
-    pub fn is_among(&self, step: usize, column: &str, set: &KeySet) -> Expr {
-        let Column { name, content } = self.column(step, &self.names.get(column));
-        let key = if let Content::Key(key) = content { key } else { Key::whole(KeyType::Int, Distribution::default()) };
-        keys::is_among(&name, &key, set)
     }
 
     pub fn readers(&self, node: NodeId) -> impl Iterator<Item = NodeId> {

@@ -2,6 +2,7 @@
 
 mod built_in;
 mod changes;
+mod costs;
 mod histogram;
 mod limits;
 mod log;
@@ -14,6 +15,7 @@ use std::path::Path;
 
 pub use built_in::{BUILT_INS, BuiltIn, starter};
 pub use changes::{Changes, Scale};
+pub use costs::load_costs;
 pub use log::scenario_from_log;
 pub use machines::{EXAMPLE_MACHINES, Machine, Machines};
 pub use scenario::{from_toml, schema};

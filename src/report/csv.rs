@@ -13,11 +13,11 @@ const TASK_COLUMNS: &str = "strategy,stage,task,executor,start_s,end_s,shuffle_r
 
 pub(super) fn summary(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let columns = columns::summary();
-    let rows = report
-        .strategies
-        .iter()
-        .map(|strategy| values(&columns, strategy).chain([columns::settings(&strategy.outcome.settings)]));
-    write(names(&columns).chain(["settings"]), rows, out)
+    let rows = report.strategies.iter().map(|strategy| {
+        values(&columns, strategy)
+            .chain([columns::settings(&strategy.outcome.settings), report.comparison.costs.as_str().into()])
+    });
+    write(names(&columns).chain(["settings", "costs"]), rows, out)
 }
 
 pub(super) fn stages(report: &Report, out: &mut dyn Write) -> io::Result<()> {

@@ -79,11 +79,15 @@ impl<'a> Report<'a> {
         self.strategies.iter().filter_map(|strategy| Some((strategy, strategy.totals.as_ref()?)))
     }
 
-    /// The cluster and the Spark version, in a few words.
+    /// The cluster, the Spark version and the costs, in a few words.
     pub(super) fn setup(&self) -> String {
-        let Comparison { executors, executor_cores, executor_memory, version, .. } = self.comparison;
-        format!("Spark {version} on {}", executors_of(*executors, *executor_cores, *executor_memory))
+        setup(self.comparison, self.comparison.version)
     }
+}
+
+pub(super) fn setup(comparison: &Comparison, version: impl std::fmt::Display) -> String {
+    let Comparison { executors, executor_cores, executor_memory, costs, .. } = comparison;
+    format!("Spark {version} on {}; costs: {costs}", executors_of(*executors, *executor_cores, *executor_memory))
 }
 
 impl<'a> StrategyFigures<'a> {

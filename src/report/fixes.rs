@@ -12,14 +12,13 @@ pub(super) const FILE: &str = "fixes.md";
 /// Longer code would push the ranking off the screen.
 const MOST_LINES: usize = 40;
 
-/// The PySpark of a strategy that changes the job's code. Settings alone need none.
-pub(super) fn short(outcome: &Outcome) -> Vec<Block> {
+/// The PySpark of a strategy that changes the job's code. Settings alone need none. `place` has the rest.
+pub(super) fn short(outcome: &Outcome, place: &str) -> Vec<Block> {
     let Some(code) = outcome.code.as_ref().filter(|_| outcome.edits_plan) else { return Vec::new() };
-    let heading = Block::Heading(format!("PySpark for {} ({FILE} has the SQL, and every other fix)", outcome.strategy));
+    let heading =
+        Block::Heading(format!("PySpark for {} ({place} has the SQL, and every other fix)", outcome.strategy));
     let body = match code.pyspark.lines().count() {
-        lines if lines > MOST_LINES => {
-            Block::Paragraph(format!("It has {}: see {FILE}, or --format json.", counted(lines, "line")))
-        }
+        lines if lines > MOST_LINES => Block::Paragraph(format!("It has {}: see {place}.", counted(lines, "line"))),
         _ => Block::Source("python", code.pyspark.clone()),
     };
     vec![heading, body]

@@ -1,5 +1,6 @@
 //! One result, many renderers: terminal, Markdown, CSV, JSON, charts and HTML.
 
+mod calibration;
 mod capacity;
 mod catalogue;
 mod chart;
@@ -16,11 +17,13 @@ mod page;
 mod ranking;
 mod sweep;
 mod text;
+mod verification;
 
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
+pub use calibration::{COST_FILE, print_calibration, save_calibration};
 pub use capacity::PlanReport;
 pub use catalogue::{Catalogue, Entry};
 pub use diagnosis::DiagnosisReport;
@@ -29,6 +32,7 @@ use folder::Output;
 pub use folder::{SaveError, Saved};
 pub use sweep::SweepReport;
 pub use text::{folder_name, printable};
+pub use verification::{print_verification, save_verification};
 
 use crate::analysis::Comparison;
 
@@ -79,9 +83,9 @@ impl Report<'_> {
             name: name.to_owned(),
             content: Some(Box::new(move |out| render(self, out))),
         });
-        let Comparison { seed, notes, .. } = self.comparison;
+        let Comparison { seed, costs, notes, .. } = self.comparison;
         let blocks = || ranking::blocks(self).into_iter().chain(ranking::reasons(self));
-        let blocks = charts.then(|| blocks().chain(page::assumptions(Vec::new(), *seed, notes)).collect());
+        let blocks = charts.then(|| blocks().chain(page::assumptions(Vec::new(), *seed, costs, notes)).collect());
         let pages = page::outputs("report", blocks, chart::of_run(self, charts));
         let outputs: Vec<_> = data.into_iter().chain(pages).collect();
         folder::save(folder, &outputs, stop)

@@ -2,6 +2,7 @@
 
 use super::document::{Align, Block, Table};
 use super::figures::{Report, StrategyFigures};
+use super::fixes;
 use super::text::times;
 use crate::analysis::Status;
 use crate::units::{Bytes, Seconds};
@@ -16,7 +17,7 @@ pub(super) fn blocks(report: &Report) -> Vec<Block> {
     if let Some(winner) = comparison.winning().filter(|winner| !winner.settings.is_empty()) {
         blocks.extend([Block::Heading(format!("Settings for {}", winner.strategy)), conf_lines(&winner.settings)]);
     }
-    blocks.extend(comparison.winning().into_iter().flat_map(super::fixes::short));
+    blocks.extend(comparison.winning().into_iter().flat_map(|winner| fixes::short(winner, fixes::FILE)));
     for (status, heading) in [(Status::Fails, "Fails"), (Status::NotApplicable, "Does not apply")] {
         let outcomes = comparison.outcomes.iter().filter(|outcome| outcome.status == status);
         let reasons: Vec<_> = outcomes.map(|outcome| (outcome.strategy.clone(), outcome.reason.clone())).collect();

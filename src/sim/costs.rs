@@ -73,7 +73,32 @@ pub const COUNT: usize = NAMES.len();
 
 /// The value of each [`Cost`]: seconds for one unit of work, or a relative spread.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Costs([f64; COUNT]);
+pub struct Costs(pub [f64; COUNT]);
+
+/// The version of the cost file's format.
+pub const FILE_VERSION: u32 = 1;
+/// The name of the default table.
+pub const BUILT_IN: &str = "built-in";
+
+/// Costs, with the name by which a result says that it used them.
+#[derive(Debug, Clone, PartialEq)]
+pub struct CostTable {
+    pub name: String,
+    pub costs: Costs,
+}
+
+impl CostTable {
+    /// A job from a log has its times as factors on the built-in costs.
+    pub fn of_log() -> Self {
+        Self { name: "the log's".to_owned(), ..Self::default() }
+    }
+}
+
+impl Default for CostTable {
+    fn default() -> Self {
+        Self { name: BUILT_IN.to_owned(), costs: Costs::default() }
+    }
+}
 
 /// One line of the default table.
 #[derive(Debug, Deserialize)]

@@ -79,6 +79,14 @@ macro_rules! settings {
                 }
                 Ok(true)
             }
+
+            /// Every setting that has a value in this version, spelt as Spark takes it.
+            pub fn spelt(&self) -> Vec<(&'static str, String)> {
+                // A limit that has a default is absent only where it was turned off.
+                let all = [$(($name, Version::$since, self.$field.spelt().or((!$default.is_empty()).then(turned_off))),)*];
+                let known = all.into_iter().filter(|(_, since, _)| self.version >= *since);
+                known.filter_map(|(name, _, value)| Some((name, value?))).collect()
+            }
         }
     };
 }
@@ -229,6 +237,23 @@ mod tests {
             conf.set(setting.name, setting.default).unwrap();
         }
         assert_eq!(conf, Conf::default());
+    }
+
+    #[test]
+    fn spelt_settings_read_back_the_same() {
+        let mut conf = Conf::default();
+        for (name, value) in [
+            ("spark.sql.autoBroadcastJoinThreshold", "-1"),
+            ("spark.sql.adaptive.autoBroadcastJoinThreshold", "-1"),
+            ("spark.sql.broadcastTimeout", "-1"),
+            ("spark.io.compression.codec", "zstd"),
+            ("spark.executor.memory", "1500m"),
+        ] {
+            conf.set(name, value).unwrap();
+        }
+        let mut read = Conf::default();
+        conf.spelt().iter().for_each(|(name, value)| read.set(name, value).unwrap());
+        assert_eq!(read, conf);
     }
 
     #[test]

@@ -125,3 +125,36 @@ pub(super) fn codec(text: &str) -> Result<Codec, String> {
         _ => Err(format!("`{text}` is not one of `lz4`, `lzf`, `snappy` and `zstd`")),
     }
 }
+
+/// A value as the readers above, and Spark, take it. `None` leaves the setting unset.
+pub(super) trait Spelt {
+    fn spelt(&self) -> Option<String>;
+}
+
+pub(super) fn turned_off() -> String {
+    "-1".to_owned()
+}
+
+macro_rules! spelt {
+    ($($kind:ty => $spell:expr,)*) => {
+        $(impl Spelt for $kind {
+            fn spelt(&self) -> Option<String> {
+                $spell(*self).into()
+            }
+        })*
+    };
+}
+
+spelt! {
+    bool => |value: bool| value.to_string(),
+    u32 => |value: u32| value.to_string(),
+    f64 => |value: f64| value.to_string(),
+    Bytes => Bytes::spark_text,
+    Codec => |codec: Codec| format!("{codec:?}").to_lowercase(),
+    Seconds => |time: Seconds| format!("{}s", time.0.ceil()),
+    Option<f64> => |number: Option<f64>| number.map(|number| number.to_string()),
+    Option<u32> => |count: Option<u32>| count.map(|count| count.to_string()),
+    Option<Bytes> => |size: Option<Bytes>| size.map(Bytes::spark_text),
+    Option<Seconds> => |time: Option<Seconds>| time?.spelt(),
+    Option<Option<Bytes>> => |size: Option<Option<Bytes>>| size.map(|size| size.map_or_else(turned_off, Bytes::spark_text)),
+}

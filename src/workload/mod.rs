@@ -5,6 +5,7 @@ mod op;
 mod schema;
 mod table;
 
+use std::collections::BTreeSet;
 use std::ops::Index;
 use std::sync::Arc;
 
@@ -46,6 +47,8 @@ pub struct Workload {
     /// The event log that it was fitted to, if any, and the factor on that log's fact data.
     pub log: Option<Arc<Log>>,
     pub scale: f64,
+    /// The key columns whose values only stand in for the user's: hidden ones, and several columns as one.
+    pub stand_ins: BTreeSet<String>,
     nodes: Vec<Node>,
     root: NodeId,
 }
@@ -55,13 +58,21 @@ impl Workload {
     pub fn new(name: String, conf: Conf, table: Arc<Table>) -> Self {
         let scan =
             Node { columns: schema::of_table(&table), op: Op::Source(table), inputs: vec![], cost: RowCost::default() };
-        Self { name, conf, log: None, scale: 1.0, nodes: vec![scan], root: NodeId(0) }
+        Self { name, conf, log: None, scale: 1.0, stand_ins: BTreeSet::new(), nodes: vec![scan], root: NodeId(0) }
     }
 
     /// An application in which every stage keeps its recorded tasks, until operators are added for some.
     pub fn of_log(name: String, log: Log) -> Self {
         let whole = Node { op: Op::Application, inputs: vec![], columns: vec![], cost: RowCost::default() };
-        Self { name, conf: log.conf.clone(), log: Some(Arc::new(log)), scale: 1.0, nodes: vec![whole], root: NodeId(0) }
+        Self {
+            name,
+            conf: log.conf.clone(),
+            log: Some(Arc::new(log)),
+            scale: 1.0,
+            stand_ins: BTreeSet::new(),
+            nodes: vec![whole],
+            root: NodeId(0),
+        }
     }
 
     /// The operator whose rows are the job's result.
@@ -137,6 +148,15 @@ impl Workload {
             if let Op::Source(table) | Op::Logged(Logged { table, .. }) = &mut node.op
                 && table.name == name
             {
+                *table = Arc::new(change(table));
+            }
+        }
+    }
+
+    /// Puts a changed table in the place of each.
+    pub fn map_tables(&mut self, change: impl Fn(&Table) -> Table) {
+        for node in &mut self.nodes {
+            if let Op::Source(table) = &mut node.op {
                 *table = Arc::new(change(table));
             }
         }

@@ -143,3 +143,27 @@ proptest! {
         prop_assert_eq!(skeleton(&odd.sql, '`'), skeleton(&plain.sql, '`'));
     }
 }
+
+#[test]
+fn a_fix_for_a_log_finds_its_hot_keys_by_a_query() {
+    let log = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/logs/skewed-records.zstd");
+    let job = skewsim::input::load(log, &Default::default()).unwrap();
+    let comparison = analysis::compare(&job, &Options::default()).unwrap();
+    let code = |strategy| comparison.outcome(strategy).unwrap().code.clone();
+    assert_eq!(code("as-is"), None);
+    assert!(code("naive").unwrap().sql.lines().all(|line| line.starts_with("SET ")));
+    let pyspark = code("salted-hot").unwrap().pyspark;
+    assert_eq!(pyspark.matches(r#"F.col("customer_id").isin(hot_keys)"#).count(), 2, "{pyspark}");
+}
+
+#[test]
+fn a_stand_in_for_two_columns_is_printed_as_both() {
+    let mut job = load(&scenario(JOIN).replace("keys.id", "keys.'shop,till'").replace("\"id\"", "\"shop,till\""));
+    job.stand_ins.insert("shop,till".to_owned());
+    let comparison = analysis::compare(&job, &Options::default()).unwrap();
+    for (strategy, keys) in [("salted-hot", "(shop, till, skew_salt)"), ("broadcast-hot", "(shop, till)")] {
+        let sql = &comparison.outcome(strategy).unwrap().code.as_ref().unwrap().sql;
+        assert!(sql.contains(&format!("USING {keys}")) && sql.contains("SELECT shop FROM orders"), "{sql}");
+        assert!(!sql.contains(" IN ("), "{sql}");
+    }
+}

@@ -1,6 +1,8 @@
 //! The generated code, and what `verify` and `calibrate` do without Spark. `tools/check_*.py` check them with it.
 
 mod code;
+mod costs;
+mod verify;
 
 use std::path::Path;
 use std::process::Command;

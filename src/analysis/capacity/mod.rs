@@ -34,6 +34,8 @@ pub struct Plan {
     /// The input's own settings.
     pub conf: Conf,
     pub seed: u64,
+    /// The name of the cost table.
+    pub costs: String,
     pub goal: Goal,
     pub machines: Machines,
     pub driver: Driver,
@@ -126,6 +128,7 @@ pub fn plan(
         name: job.name.clone(),
         conf: job.conf.clone(),
         seed: options.seed,
+        costs: options.costs.name.clone(),
         goal,
         machines: machines.clone(),
         driver: market.driver.clone(),

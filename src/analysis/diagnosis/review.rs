@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Cause, Diagnosis};
 use crate::analysis::{Comparison, Outcome, Status};
 use crate::run::Run;
+use crate::sim::costs::CostTable;
 use crate::units::{Seconds, three_digits};
 
 /// Repeats of one job on one cluster differ by about this factor.
@@ -55,6 +56,8 @@ impl Review {
             status: if log.observed.last_job_failed { Status::Fails } else { Status::Ok },
             parameters: String::new(),
             settings: Vec::new(),
+            edits_plan: false,
+            code: None,
             reason: log.verdict(),
             speedup: None,
             run: Some(run),
@@ -67,6 +70,7 @@ impl Review {
             executor_cores: observed.slots / observed.executors.max(1) * conf.task_cpus,
             executor_memory: conf.executor_memory,
             seed: 0,
+            costs: CostTable::of_log().name,
             winner: runs.len().checked_sub(1),
             outcomes: self.logs.iter().zip(runs).map(outcome).collect(),
             verdict: String::new(),

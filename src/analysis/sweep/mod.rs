@@ -28,6 +28,8 @@ pub struct Sweep {
     /// The input's settings, before any is varied.
     pub conf: Conf,
     pub seed: u64,
+    /// The name of the cost table.
+    pub costs: String,
     pub axes: Vec<Axis>,
     pub strategies: Vec<String>,
     /// The last axis varies fastest.
@@ -72,6 +74,7 @@ pub fn sweep(job: &Workload, mut axes: Vec<Axis>, options: &Options, progress: P
         name: job.name.clone(),
         conf: job.conf.clone(),
         seed: options.seed,
+        costs: options.costs.name.clone(),
         axes,
         strategies: strategies.iter().map(|(name, _)| name.clone()).collect(),
         points: Vec::new(),

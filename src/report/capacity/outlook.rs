@@ -104,5 +104,6 @@ pub(super) fn assumptions(report: &PlanReport) -> Vec<Block> {
         ("today", format!("{}, priced on the cheapest machines that hold it.", page::setup(&plan.conf))),
         ("search", format!("The best of {tried}.")),
     ];
-    page::assumptions(terms.map(|(term, text)| (term.to_owned(), text)).into(), plan.seed, &plan.notes).into()
+    page::assumptions(terms.map(|(term, text)| (term.to_owned(), text)).into(), plan.seed, &plan.costs, &plan.notes)
+        .into()
 }

@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::analysis::diagnosis::{
     Activity, Cause, Contrast, Diagnosis, Finding, Remedies, Review, Segment, StageSummary,
 };
+use crate::codegen::Code;
 use crate::report::columns::{self, Column, Value, known};
 use crate::report::csv;
 use crate::report::figures::Report;
@@ -159,6 +160,7 @@ struct GainJson<'a> {
     #[serde(flatten)]
     figures: Fields,
     settings: BTreeMap<&'a str, &'a str>,
+    code: &'a Option<Code>,
 }
 
 #[derive(Serialize)]
@@ -227,6 +229,7 @@ fn remedies_json(remedies: &Remedies) -> RemediesJson<'_> {
     let report = Report::new(comparison);
     let gains = gains.iter().map(|&(at, saving)| GainJson {
         saving_s: saving.into(),
+        code: &comparison.outcomes[at].code,
         figures: Fields::of(columns::summary(), &report.strategies[at]),
         settings: comparison.outcomes[at]
             .settings

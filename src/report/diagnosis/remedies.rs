@@ -39,5 +39,6 @@ pub(super) fn blocks(remedies: &Remedies) -> Vec<Block> {
         blocks.extend([Block::Heading(outcome.strategy.clone()), Block::Paragraph(outcome.reason.clone())]);
         blocks.extend((!outcome.settings.is_empty()).then(|| conf_lines(&outcome.settings)));
     }
+    blocks.extend(ranked().take(1).flat_map(|best| crate::report::fixes::short(best, "--format json")));
     blocks
 }

@@ -41,16 +41,19 @@ fn block(block: &Block, out: &mut dyn Write) -> io::Result<()> {
         Block::Title(text) => writeln!(out, "<h1>{}</h1>", html_text(text)),
         Block::Heading(text) => writeln!(out, "<h2>{}</h2>", html_text(text)),
         Block::Paragraph(text) => writeln!(out, "<p>{}</p>", html_text(text)),
-        Block::Code(lines) => {
-            let code = lines.iter().map(|line| html_text(line)).collect::<Vec<_>>().join("\n");
-            writeln!(out, r#"<div class="code"><button>Copy</button><pre>{code}</pre></div>"#)
-        }
+        Block::Code(lines) => code(lines.iter().map(String::as_str), out),
+        Block::Source(_, source) => code(source.lines(), out),
         Block::Terms(terms) => {
             let term = |(term, text): &(String, String)| format!("<dt>{}<dd>{}\n", html_text(term), html_text(text));
             writeln!(out, "<dl>\n{}</dl>", terms.iter().map(term).collect::<String>())
         }
         Block::Table(rows) => table(rows, out),
     }
+}
+
+fn code<'a>(lines: impl Iterator<Item = &'a str>, out: &mut dyn Write) -> io::Result<()> {
+    let code = lines.map(html_text).collect::<Vec<_>>().join("\n");
+    writeln!(out, r#"<div class="code"><button>Copy</button><pre>{code}</pre></div>"#)
 }
 
 fn table(table: &Table, out: &mut dyn Write) -> io::Result<()> {

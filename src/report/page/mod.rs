@@ -33,13 +33,14 @@ pub(super) fn outputs<'a>(stem: &str, blocks: Option<Vec<Block>>, charts: Vec<Dr
 }
 
 /// What every simulated result rests on, after what is particular to this one.
-pub(super) fn assumptions(own: Vec<(String, String)>, seed: u64, notes: &[String]) -> [Block; 2] {
+pub(super) fn assumptions(own: Vec<(String, String)>, seed: u64, costs: &str, notes: &[String]) -> [Block; 2] {
     let times = format!(
         "Simulated by skewsim {} with seed {seed}, and not measured. A range is meant to hold four real runs in five.",
         env!("CARGO_PKG_VERSION")
     );
     let notes = notes.iter().map(|note| ("note".to_owned(), note.clone()));
-    let terms = own.into_iter().chain([("times".to_owned(), times)]).chain(notes);
+    let terms =
+        own.into_iter().chain([("times".to_owned(), times), ("costs".to_owned(), costs.to_owned())]).chain(notes);
     [Block::Heading("Assumptions".to_owned()), Block::Terms(terms.collect())]
 }
 

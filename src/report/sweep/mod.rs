@@ -38,7 +38,8 @@ impl SweepReport<'_> {
             Output::new("sweep.json", |out| data::json(sweep, out)),
         ];
         let own = vec![("input".to_owned(), format!("{}, apart from what is varied.", page::setup(&sweep.conf)))];
-        let blocks = charts.then(|| blocks(sweep).into_iter().chain(page::assumptions(own, sweep.seed, &sweep.notes)));
+        let blocks = charts
+            .then(|| blocks(sweep).into_iter().chain(page::assumptions(own, sweep.seed, &sweep.costs, &sweep.notes)));
         let pages = page::outputs("sweep", blocks.map(Vec::from_iter), chart::of_sweep(sweep, charts));
         folder::save(folder, &Vec::from_iter(data.into_iter().chain(pages)), stop)
     }
