@@ -14,6 +14,7 @@ from pathlib import Path
 from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
 MOST_BYTES = 5_000_000
+LOG = Path(__file__).resolve().parent.parent / "tests/data/logs/skewed-bytes.zstd"
 NAME = "<script>alert(1)</script> =1+1 北京"
 SCENARIO = f"""
 cluster = {{ executors = 4, cores = 2, memory = "4g" }}
@@ -25,6 +26,7 @@ REPORTS = {
     "run/report.html": "run hot-key-join",
     "names/report.html": "run names.toml",
     "many-tasks/report.html": "run hot-key-join --scale 125 --num-executors 500 --strategy aqe-tuned",
+    "diagnose/report.html": "diagnose log.zstd",
     "lines/sweep.html": "sweep hot-key-join --vary executors=2..512:x2",
     "map/sweep.html": "sweep hot-key-join --vary skew=0..40%:5% --vary executors=5..160:x2",
     "plan/plan.html": "plan hot-key-join --scale 10 --deadline 10m --growth 4%/month",
@@ -86,7 +88,8 @@ def check(browser: Browser, file: Path, shots: Path | None) -> None:
     faults: list[str] = []
     page.on("console", lambda message: faults.append(f"console: {message.text}"))
     page.on("pageerror", lambda error: faults.append(f"script: {error}"))
-    page.on("dialog", lambda dialog: faults.append(f"dialog: {dialog.message}") or dialog.dismiss())
+    page.on("dialog", lambda dialog: faults.append(f"dialog: {dialog.message}"))
+    page.on("dialog", lambda dialog: dialog.dismiss())
     page.on("request", lambda sent: None if sent.url == file.as_uri() else faults.append(f"request: {sent.url}"))
     page.goto(file.as_uri())
 
@@ -131,6 +134,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         home = Path(folder)
         (home / "names.toml").write_text(SCENARIO, encoding="utf-8")
+        shutil.copy(LOG, home / "log.zstd")
         browser = playwright.chromium.launch(executable_path=chromium)
         for name, line in REPORTS.items():
             command = [args.skewsim.resolve(), *line.split(), "--out", (home / name).parent]
