@@ -12,6 +12,8 @@ const MAX_LINE: usize = 64 << 20;
 /// One thread reads and decompresses, and cannot keep more than these busy.
 const MAX_WORKERS: usize = 6;
 const CHUNKS_PER_WORKER: usize = 4;
+/// About the most that a chunk has.
+const USUAL_EVENTS: usize = 256;
 
 struct Worker {
     chunks: Sender<Vec<u8>>,
@@ -92,10 +94,12 @@ fn parse(chunk: &[u8]) -> Vec<Event> {
         start = end + 1;
         line.trim_ascii()
     });
-    let parse_line = |line| match str::from_utf8(line) {
+    let parse_line = |line| match simdutf8::basic::from_utf8(line) {
         Ok(line) => event::parse(line),
         // Old versions write the platform's own encoding.
         Err(_) => event::parse(&String::from_utf8_lossy(line)),
     };
-    lines.filter(|line| !line.is_empty()).filter_map(parse_line).collect()
+    let mut events = Vec::with_capacity(USUAL_EVENTS);
+    events.extend(lines.filter(|line| !line.is_empty()).filter_map(parse_line));
+    events
 }

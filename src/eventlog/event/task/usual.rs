@@ -5,6 +5,22 @@ use super::{Info, Line, Metrics, Reason, ShuffleRead, Transfer, keeps};
 use crate::eventlog::event::Count;
 use crate::eventlog::query::AccumulatorId;
 
+/// Two long stretches that are nearly always zeros, and are then passed over in one comparison.
+const NO_PEAKS: &str = concat!(
+    r#","Task Executor Metrics":{"JVMHeapMemory":0,"JVMOffHeapMemory":0,"OnHeapExecutionMemory":0,"#,
+    r#""OffHeapExecutionMemory":0,"OnHeapStorageMemory":0,"OffHeapStorageMemory":0,"OnHeapUnifiedMemory":0,"#,
+    r#""OffHeapUnifiedMemory":0,"DirectPoolMemory":0,"MappedPoolMemory":0,"ProcessTreeJVMVMemory":0,"#,
+    r#""ProcessTreeJVMRSSMemory":0,"ProcessTreePythonVMemory":0,"ProcessTreePythonRSSMemory":0,"#,
+    r#""ProcessTreeOtherVMemory":0,"ProcessTreeOtherRSSMemory":0,"MinorGCCount":0,"MinorGCTime":0,"#,
+    r#""MajorGCCount":0,"MajorGCTime":0"#,
+);
+const NO_PUSH: &str = concat!(
+    r#","Push Based Shuffle":{"Corrupt Merged Block Chunks":0,"Merged Fetch Fallback Count":0,"#,
+    r#""Merged Remote Blocks Fetched":0,"Merged Local Blocks Fetched":0,"Merged Remote Chunks Fetched":0,"#,
+    r#""Merged Local Chunks Fetched":0,"Merged Remote Bytes Read":0,"Merged Local Bytes Read":0,"#,
+    r#""Merged Remote Requests Duration":0}"#,
+);
+
 /// The text that is still to be read.
 struct Cursor<'a>(&'a [u8]);
 
@@ -26,8 +42,7 @@ pub(super) fn parse(line: &str) -> Option<Line<'_>> {
 
 impl<'a> Cursor<'a> {
     fn info(&mut self, line: &'a str) -> Option<Info<'a>> {
-        let text_after = |text: &mut Self, key| {
-            text.seek(key)?;
+        let next_text = |text: &mut Self| {
             let start = line.len() - text.0.len() + 1;
             line.get(start..start + text.string()?.len())
         };
@@ -35,8 +50,8 @@ impl<'a> Cursor<'a> {
             id: self.field(br#","Task Info":{"Task ID":"#)?,
             index: self.field(br#","Index":"#)?,
             start: self.field(br#","Launch Time":"#)?,
-            executor: text_after(self, br#","Executor ID":"#)?.into(),
-            host: text_after(self, br#","Host":"#)?.into(),
+            executor: self.seek(br#","Executor ID":"#).and_then(|()| next_text(self))?.into(),
+            host: self.seek(br#","Host":"#).and_then(|()| next_text(self))?.into(),
             speculative: self.seek(br#","Speculative":"#).and_then(|()| self.flag())?,
             end: self.field(br#","Finish Time":"#)?,
             accumulators: self.accumulators()?,
@@ -70,6 +85,9 @@ impl<'a> Cursor<'a> {
     }
 
     fn metrics(&mut self) -> Option<Metrics> {
+        if self.eat(NO_PEAKS.as_bytes()) {
+            self.close()?;
+        }
         let metrics = Metrics {
             deserialize_ms: self.count(br#","Task Metrics":{"Executor Deserialize Time":"#)?,
             run_ms: self.count(br#","Executor Run Time":"#)?,
@@ -83,7 +101,7 @@ impl<'a> Cursor<'a> {
                 wait_ms: self.count(br#","Fetch Wait Time":"#)?,
                 remote_bytes: self.count(br#","Remote Bytes Read":"#)?,
                 local_bytes: self.count(br#","Local Bytes Read":"#)?,
-                rows: self.last_count(br#","Total Records Read":"#)?,
+                rows: self.count(br#","Total Records Read":"#).filter(|_| self.close_shuffle_read().is_some())?,
             },
             write: Transfer {
                 bytes: self.count(br#","Shuffle Write Metrics":{"Shuffle Bytes Written":"#)?,
@@ -103,6 +121,14 @@ impl<'a> Cursor<'a> {
             blocks: self.seek(br#","Updated Blocks":[]"#).map(|()| Vec::new())?,
         };
         self.close().map(|()| metrics)
+    }
+
+    fn close_shuffle_read(&mut self) -> Option<()> {
+        if self.eat(br#","Remote Requests Duration":"#) {
+            self.number()?;
+        }
+        self.eat(NO_PUSH.as_bytes());
+        self.close()
     }
 
     #[inline(always)]
