@@ -20,6 +20,7 @@ pub mod fit;
 pub mod input;
 pub mod keys;
 pub mod problem;
+pub mod profile;
 pub mod report;
 pub mod run;
 mod seed;

@@ -1,3 +1,7 @@
+/// The system allocator returns page buffers to the kernel at once, and `profile` then waits for page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     skewsim::cli::main()
 }

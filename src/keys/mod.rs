@@ -8,7 +8,7 @@ mod shape;
 use std::sync::Arc;
 
 pub use count::Count;
-pub use dictionary::{Code, Dictionary, NULL};
+pub use dictionary::{Code, Dictionary, NULL, order};
 pub use distribution::{Class, Distribution, KeySet, Pair, Span, Zipped};
 pub use shape::{Drawn, Shape};
 

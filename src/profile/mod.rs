@@ -1,0 +1,104 @@
+//! Measures a real table: its size, its rows' width and compression, and how frequent its keys are.
+
+mod cells;
+mod count;
+mod format;
+mod infer;
+mod listing;
+mod parquet;
+mod request;
+mod sample;
+mod sql;
+mod storage;
+mod summary;
+mod text;
+
+pub use format::{Band, ByCodec, FileSizes, KeyProfile, Profile, TopKey, Uncertainty, VERSION};
+pub use request::{KeyColumns, Request};
+pub use sql::spark_sql;
+
+use rayon::prelude::*;
+
+use crate::problem::Problem;
+use crate::spark::value::KeyType;
+use count::Counter;
+use listing::Listing;
+use sample::Sample;
+use storage::Format;
+
+/// Hears how far the reading is.
+pub trait Progress: Sync {
+    /// A reading of `bytes` begins. There is a further one if a type has to widen, or the keys outgrow the memory.
+    fn start(&self, _bytes: u64) {}
+
+    fn advance(&self, _bytes: u64) {}
+}
+
+/// For when nobody watches.
+impl Progress for () {}
+
+/// A table in one of the formats.
+trait Source {
+    /// The types in which the wanted columns are read.
+    fn kinds(&self) -> Vec<KeyType>;
+
+    /// Gives every row to the counters. Returns `None` if it learned that it has to start again in another way.
+    fn read(&mut self, counters: &[Counter], progress: &dyn Progress) -> Result<Option<Sample>, Problem>;
+}
+
+/// A random number that is one part's own, whichever thread reads it.
+fn lot(file: usize, part: usize) -> u64 {
+    cells::scramble((file as u64) << 32 | part as u64)
+}
+
+/// Every result, or the first failure in their order, so that the message does not depend on the threads.
+fn in_order<T: Send, E: Send>(results: impl IndexedParallelIterator<Item = Result<T, E>>) -> Result<Vec<T>, E> {
+    results.collect::<Vec<_>>().into_iter().collect()
+}
+
+pub fn measure(request: &Request, progress: &dyn Progress) -> Result<Profile, Problem> {
+    request.check()?;
+    let (wanted, keys) = request.columns();
+    let listing = Listing::of(&request.paths, &wanted)?;
+    let files = listing.sizes();
+    let mut source: Box<dyn Source> = match listing.format {
+        Format::Parquet => Box::new(parquet::Table::open(&listing, &wanted)?),
+        Format::Csv | Format::Json => Box::new(text::Table::new(&listing, &wanted, request)),
+    };
+    let memory = usize::try_from(request.memory.0).unwrap_or(usize::MAX) / keys.len().max(1);
+    let (kinds, counters, sample) = loop {
+        let kinds = source.kinds();
+        let counters: Vec<_> = keys.iter().map(|key| Counter::new(key, &kinds, request.top, memory)).collect();
+        progress.start(files.bytes);
+        if let Some(sample) = source.read(&counters, progress)? {
+            break (kinds, counters, sample);
+        }
+    };
+    let (first, second): (Vec<_>, Vec<_>) = counters.into_iter().map(|counter| counter.finish(&kinds)).unzip();
+    if second.iter().any(Counter::is_needed) {
+        progress.start(files.bytes);
+        source
+            .read(&second, progress)?
+            .ok_or_else(|| listing::unreadable(&request.paths[0], "it changed meanwhile"))?;
+    }
+    let counts: Vec<_> = first.into_iter().zip(second).map(|(first, second)| first.counts(second)).collect();
+    let rows = counts.first().map_or(0, |counts| counts.rows);
+    if rows == 0 {
+        return Err(Problem::new(format!("`{}` has no rows", listing.place)));
+    }
+    let measured = request.keys.iter().zip(&keys).zip(counts).map(|((key, places), counts)| {
+        let columns: Vec<_> = places.iter().map(|&place| (&wanted[place], kinds[place])).collect();
+        Ok((key.name(), summary::key_profile(counts, &columns, request.hide_values)?))
+    });
+    Ok(Profile {
+        skewsim_profile: VERSION,
+        name: request.name.clone(),
+        rows,
+        files: Some(files),
+        scan_tasks: None,
+        columns: sample.columns,
+        row_bytes: sample::hundredths(sample.row_bytes()),
+        shuffle_row_bytes: Some(sample.shuffle_row_bytes()),
+        keys: measured.collect::<Result<_, Problem>>()?,
+    })
+}
