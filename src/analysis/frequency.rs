@@ -28,15 +28,23 @@ pub fn of_shuffle_keys(job: &Workload, steps: &Steps) -> Vec<KeyFrequency> {
     keys
 }
 
+impl KeyFrequency {
+    /// The curve of classes of `(keys, rows of each)`, from the most frequent down.
+    pub fn curve(classes: impl Iterator<Item = (f64, f64)>) -> Vec<(f64, f64)> {
+        let (mut curve, mut rank) = (Vec::new(), 0.0);
+        for (keys, rows) in classes {
+            curve.push((rank + 1.0, rows));
+            rank += keys;
+            curve.extend((keys > 1.0).then_some((rank, rows)));
+        }
+        curve
+    }
+}
+
 fn frequency(table: &Table, column: &str, key: &Key) -> KeyFrequency {
     let mut classes: Vec<_> = key.counts.classes().iter().filter(|class| class.count.rows > 0.0).collect();
     classes.sort_by(|a, b| b.count.rows.total_cmp(&a.count.rows));
-    let (mut curve, mut rank) = (Vec::new(), 0.0);
-    for class in &classes {
-        curve.push((rank + 1.0, class.count.rows));
-        rank += class.keys;
-        curve.extend((class.keys > 1.0).then_some((rank, class.count.rows)));
-    }
+    let curve = KeyFrequency::curve(classes.iter().map(|class| (class.keys, class.count.rows)));
     let least = classes.get(TOP_KEYS - 1).map_or(0.0, |class| class.count.rows);
     KeyFrequency {
         table: table.name.clone(),

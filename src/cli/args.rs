@@ -88,6 +88,8 @@ pub(super) enum Command {
     #[command(after_help = super::calibrate::EXAMPLES, mut_arg("no_charts", hide))]
     #[command(mut_arg("out", |flag| flag.help("Write costs.toml into DIR [default: output/calibration]")))]
     Calibrate(super::calibrate::CalibrateArgs),
+    /// Measure a real table's keys and rows, for use in a scenario
+    Profile(super::profile::ProfileArgs),
     /// List the built-in scenarios and the strategies
     List {
         #[command(flatten)]

@@ -26,6 +26,7 @@ pub(super) fn execute(command: Command) -> Result<(), Failure> {
         Command::Diagnose(args) => super::diagnose::diagnose(args),
         Command::Sweep(args) => super::sweep::execute(args),
         Command::Plan(args) => super::plan::execute(args),
+        Command::Profile(args) => super::profile::profile(args),
         Command::Machines => print(|out| out.write_all(input::EXAMPLE_MACHINES.as_bytes())),
         Command::Verify(args) => super::verify::run(args),
         Command::Calibrate(args) => super::calibrate::run(args),

@@ -6,6 +6,7 @@ mod commands;
 mod console;
 mod diagnose;
 mod plan;
+mod profile;
 mod sweep;
 mod verify;
 

@@ -12,6 +12,8 @@ pub(super) const MILLIONTHS: u64 = 1_000_000;
 pub(super) enum Value {
     Unknown,
     Text(String),
+    /// Text, unless it spells a number.
+    Key(String),
     Count(u64),
     Decimal(f64),
     Flag(bool),
@@ -135,7 +137,7 @@ impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
             Self::Unknown => serializer.serialize_none(),
-            Self::Text(text) => serializer.serialize_str(text),
+            Self::Text(text) | Self::Key(text) => serializer.serialize_str(text),
             Self::Count(count) => serializer.serialize_u64(*count),
             Self::Decimal(amount) => serializer.serialize_f64(*amount),
             Self::Flag(flag) => serializer.serialize_bool(*flag),

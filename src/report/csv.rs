@@ -91,7 +91,8 @@ pub(super) fn values<T>(columns: &[Column<T>], row: &T) -> impl Iterator<Item = 
 fn cell(value: Value) -> String {
     match value {
         Value::Unknown => String::new(),
-        Value::Text(text) => spreadsheet_text(&text),
+        Value::Key(text) if text.parse().is_ok_and(f64::is_finite) => text,
+        Value::Text(text) | Value::Key(text) => spreadsheet_text(&text),
         Value::Count(count) => count.to_string(),
         Value::Decimal(amount) => format!("{amount:.6}"),
         Value::Flag(flag) => flag.to_string(),

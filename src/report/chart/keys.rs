@@ -10,12 +10,15 @@ use crate::report::figures::Report;
 use crate::report::text::percent;
 use crate::units::{Rows, three_digits};
 
-const TOP_KEYS: usize = 12;
+pub(super) const TOP_KEYS: usize = 12;
 const PLOT_TOP: f64 = BODY.top + 60.0;
 const PLOT_BOTTOM: f64 = BODY.bottom - 64.0;
 
 pub(super) fn draw(report: &Report) -> Option<Canvas> {
-    let key = straggler(report).or(report.comparison.keys.first()).filter(|key| key.rows >= 1.0)?;
+    of(straggler(report).or(report.comparison.keys.first()).filter(|key| key.rows >= 1.0)?)
+}
+
+pub(super) fn of(key: &KeyFrequency) -> Option<Canvas> {
     let (_, most) = *key.top.first()?;
     let nulls = if key.nulls > 0.0 { format!(", {} NULL", percent(key.nulls / key.rows)) } else { String::new() };
     let [rows, distinct] = [key.rows, key.distinct].map(Rows::rounded);

@@ -11,6 +11,7 @@ mod keys;
 mod occupancy;
 mod partitions;
 mod plot;
+pub(super) mod profile;
 mod rows;
 mod strategies;
 mod sweep_lines;
