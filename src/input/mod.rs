@@ -1,4 +1,4 @@
-//! What the user gives us, turned into a [`Workload`]: scenarios, histograms, event logs and command-line changes.
+//! What the user gives us, turned into a [`Workload`]: scenarios, histograms, profiles, event logs and command-line changes.
 
 mod built_in;
 mod changes;
@@ -7,8 +7,10 @@ mod histogram;
 mod limits;
 mod log;
 mod machines;
+mod profile;
 mod properties;
 mod scenario;
+mod stand_in;
 mod text;
 
 use std::path::Path;

@@ -20,7 +20,7 @@ use std::sync::Arc;
 use costs::Costs;
 use plan::Steps;
 use scheduler::Losses;
-use shuffle::Compressor;
+pub use shuffle::{Compressor, KeyMix, Sample};
 
 use crate::run::Run;
 use crate::workload::Workload;

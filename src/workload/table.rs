@@ -63,6 +63,12 @@ impl Table {
                         (span.start, (rows - nulls) as u64, once),
                     ])
                 }
+                // Listed keys stay, and the new rows take whole numbers that are not among them.
+                spans if key.counts.is_unique() && rows > self.rows => {
+                    let whole = key.kind.whole_range().1;
+                    let first = spans.iter().map(|span| span.end()).filter(|&end| end <= whole).fold(0, Code::max);
+                    key.counts.plus(&Distribution::from_ranges([(first, (rows - self.rows) as u64, once)]))
+                }
                 _ => key.counts.map(|count| count.scaled(rows / self.rows.max(1.0))),
             };
             (name.clone(), Key { counts: Arc::new(counts), ..key.clone() })

@@ -221,6 +221,11 @@ pub fn key_names(columns: &[Column], names: &Option<At<Names>>) -> Result<Vec<St
     if names.0.len() > limits::KEY_COLUMNS {
         return Err(names.blame(format!("a key has at most {} columns", limits::KEY_COLUMNS)));
     }
+    // A profile that measured several columns together has them as one.
+    let together = names.0.join(",");
+    if workload::key_type(columns, &together).is_ok() {
+        return Ok(vec![together]);
+    }
     names.read(|names| names.0.iter().map(|name| workload::key_type(columns, name).map(|_| name.clone())).collect())
 }
 

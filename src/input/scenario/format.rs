@@ -44,7 +44,9 @@ pub struct Cluster {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a [tables.NAME] section")]
 pub struct Table {
-    /// May be left out when a histogram gives it. Beside a histogram, it scales the counts.
+    /// A file from `skewsim profile`, relative to the scenario. It gives every other field that is left out.
+    pub profile: Option<At<String>>,
+    /// May be left out when a histogram or a profile gives it. Beside those, it scales the counts.
     pub rows: Option<At<f64>>,
     /// The number of scan tasks. The default is one for every 128 MiB stored.
     pub partitions: Option<At<f64>>,

@@ -1,7 +1,7 @@
 //! The `join` step.
 
 use super::chain::{Chain, key_names};
-use super::field::{Fault, given, refuse_others};
+use super::field::{At, Fault, Names, given, refuse_others};
 use super::format::{self, How, Step};
 use crate::spark::join::{Hint, JoinType};
 use crate::workload::{Column, Expr, Join, Op};
@@ -19,8 +19,14 @@ impl Chain<'_> {
         let how = join_type(step, &on)?;
         let theirs = &self.job[right].columns;
         let with_on = key_names(theirs, if step.with_on.is_some() { &step.with_on } else { &step.on })?;
-        if let Some(names) = step.with_on.as_ref().filter(|_| with_on.len() != on.len()) {
+        let written = |names: &At<Names>| names.0.len();
+        if let Some(names) = step.with_on.as_ref().filter(|names| Some(written(names)) != step.on.as_ref().map(written))
+        {
             return Err(names.refuse("`with_on` and `on` differ in length", "name the same keys in the same order"));
+        }
+        if with_on.len() != on.len() {
+            let hint = "profile both tables with --key a,b, or both with --key a --key b";
+            return Err(with.refuse("only one side's key columns were measured together", hint));
         }
         let join = Join {
             on,

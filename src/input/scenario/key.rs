@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::field::{At, Fault, given, refuse_others};
 use super::format::{self, Distribution as Named};
+use super::overlap::{Neighbours, Side, Values};
 use crate::input::histogram::{self, Histogram};
 use crate::input::text::Text;
 use crate::input::{built_in, limits};
@@ -83,8 +84,13 @@ impl<'a> KeyColumn<'a> {
         self.histogram().map(|histogram| histogram.iter().map(|(_, rows)| rows).sum())
     }
 
+    pub fn side<'b>(&'b self, table: &'b str) -> Side<'b> {
+        let values = self.histogram().map_or(Values::From(offset(self.spec)), |keys| Values::Histogram(keys));
+        Side { table, column: self.name, kind: self.kind, values }
+    }
+
     /// The column of a table that has `rows` rows.
-    pub fn build(&self, rows: f64, dictionary: &Arc<Dictionary>) -> Result<Key, Fault> {
+    pub fn build(&self, rows: f64, neighbours: &Neighbours, dictionary: &Arc<Dictionary>) -> Result<Key, Fault> {
         let counts = match &self.counts {
             Counts::Listed(histogram) => {
                 let code = |value: &Option<Value>| value.as_ref().and_then(|value| dictionary.code(self.kind, value));
@@ -102,7 +108,14 @@ impl<'a> KeyColumn<'a> {
                 let values = (rows - nulls) as u64;
                 self.check_fit(values)?;
                 let once = (offset(self.spec), values, Count::exactly(1.0));
-                Distribution::from_ranges([(NULL, 1, Count::exactly(nulls)), once])
+                let own = once.0..once.0 + Code::from(values);
+                // Whole numbers in a row would match none of a profile's real keys, so the column takes those.
+                if neighbours.profiled.is_some_and(|hottest| !own.contains(&hottest)) {
+                    let nulls = (nulls > 0.0).then_some((NULL, nulls));
+                    neighbours.complete(nulls.into_iter().collect(), [(values, once.2)].into_iter())
+                } else {
+                    Distribution::from_ranges([(NULL, 1, Count::exactly(nulls)), once])
+                }
             }
         };
         Ok(Key { kind: self.kind, dictionary: dictionary.clone(), counts: Arc::new(counts) })

@@ -6,6 +6,8 @@ mod filter;
 mod format;
 mod join;
 mod key;
+mod overlap;
+mod profiled;
 mod settings;
 mod table;
 
@@ -24,7 +26,7 @@ use format::Scenario;
 
 const FORMAT_VERSION: u32 = 1;
 
-/// Builds the job that `text` describes. Histograms are found from the folder of `file`.
+/// Builds the job that `text` describes. Histograms and profiles are found from the folder of `file`.
 pub fn from_toml(text: &str, file: &Path, changes: &Changes) -> Result<Workload, Problem> {
     let place = |fault: Fault| placed(fault, file, text);
     let document = DeTable::parse(text).map_err(misread).map_err(place)?;
@@ -83,7 +85,7 @@ fn build(scenario: &Scenario, document: &DeTable<'_>, file: &Path, changes: &Cha
         }
     };
     let conf = settings::conf(scenario, document, changes.spark_version)?;
-    let tables = table::build_all(scenario, file.parent().unwrap_or(Path::new("")))?;
+    let tables = table::build_all(scenario, file.parent().unwrap_or(Path::new("")), &conf)?;
     chain::build(name, conf, &tables, &scenario.job)
 }
 

@@ -6,10 +6,14 @@ use std::sync::Arc;
 use super::field::{At, Fault, Scalar};
 use super::format::{self, Scenario};
 use super::key::KeyColumn;
+use super::overlap::{Neighbours, Side, Values};
+use super::profiled::{Profiled, ProfiledKey};
 use crate::input::limits;
 use crate::keys::{Dictionary, Key};
 use crate::problem::Problem;
+use crate::spark::Conf;
 use crate::spark::conf::MAX_PARTITIONS;
+use crate::spark::value::{KeyType, Value};
 use crate::units::Bytes;
 use crate::workload::{Files, Payload, Table};
 
@@ -28,31 +32,74 @@ impl Tables {
     }
 }
 
-/// Every histogram is read before any table is built, because their keys share one dictionary.
-pub fn build_all(scenario: &Scenario, folder: &Path) -> Result<Tables, Fault> {
-    let mut columns = Vec::new();
-    for table in scenario.tables.values() {
-        let read = table.keys.iter().map(|(name, key)| KeyColumn::read(name, key, folder));
-        columns.push(read.collect::<Result<Vec<_>, _>>()?);
+/// A table whose files have been read.
+struct Read<'a> {
+    name: &'a At<String>,
+    spec: &'a format::Table,
+    columns: Vec<KeyColumn<'a>>,
+    profiled: Option<Profiled>,
+}
+
+impl Read<'_> {
+    fn profiled_keys(&self) -> impl Iterator<Item = &ProfiledKey> {
+        self.profiled.iter().flat_map(|profiled| &profiled.keys)
     }
-    let dictionary = Arc::new(Dictionary::new(columns.iter().flatten().flat_map(KeyColumn::listed_values)));
-    let tables = scenario.tables.iter().zip(columns);
-    let all = tables.map(|((name, spec), columns)| build(name, spec, &columns, &dictionary).map(Arc::new));
+
+    fn profiled_side<'a>(&'a self, key: &'a ProfiledKey) -> Side<'a> {
+        Side { table: self.name, column: &key.name, kind: key.kind, values: Values::Profile(key) }
+    }
+
+    fn sides(&self) -> impl Iterator<Item = Side<'_>> {
+        let kept = self.profiled_keys().filter(|key| self.columns.iter().all(|column| **column.name != key.name));
+        kept.map(|key| self.profiled_side(key)).chain(self.columns.iter().map(|column| column.side(self.name)))
+    }
+
+    fn listed_values(&self) -> impl Iterator<Item = (KeyType, &Value)> {
+        let profiled = self.profiled_keys().flat_map(|key| key.listed.iter().map(|(value, _)| (key.kind, value)));
+        self.columns.iter().flat_map(KeyColumn::listed_values).chain(profiled)
+    }
+}
+
+/// Every histogram and profile is read before any table is built, because their keys share one dictionary.
+pub fn build_all(scenario: &Scenario, folder: &Path, conf: &Conf) -> Result<Tables, Fault> {
+    let mut tables = Vec::new();
+    for (name, spec) in &scenario.tables {
+        let columns = spec.keys.iter().map(|(name, key)| KeyColumn::read(name, key, folder));
+        let profiled = spec.profile.as_ref().map(|file| file.read(|file| Profiled::read(&folder.join(file))));
+        tables.push(Read { name, spec, columns: columns.collect::<Result<_, _>>()?, profiled: profiled.transpose()? });
+    }
+    let dictionary = Arc::new(Dictionary::new(tables.iter().flat_map(Read::listed_values)));
+    let sides: Vec<Side> = tables.iter().flat_map(Read::sides).collect();
+    let has_profiles = tables.iter().any(|table| table.profiled.is_some());
+    let neighbours = |side: Side| side.neighbours(if has_profiles { &sides } else { &[] }, scenario, &dictionary);
+    let all = tables.iter().map(|table| build(table, &neighbours, &dictionary, conf).map(Arc::new));
     Ok(Tables { all: all.collect::<Result<_, _>>()?, dictionary })
 }
 
 fn build(
-    name: &At<String>,
-    spec: &format::Table,
-    columns: &[KeyColumn],
+    table: &Read,
+    neighbours: &dyn Fn(Side) -> Result<Neighbours, Problem>,
     dictionary: &Arc<Dictionary>,
+    conf: &Conf,
 ) -> Result<Table, Fault> {
-    let rows = rows(name, spec, columns)?;
-    let mut payload = payload(&spec.payload, &spec.compression)?;
-    let mut keys = Vec::new();
+    let Read { name, spec, ref columns, ref profiled } = *table;
+    let around = table.profiled_keys().map(|key| name.read(|_| neighbours(table.profiled_side(key))));
+    let around = around.collect::<Result<Vec<_>, _>>()?;
+    let measured = profiled.as_ref().map(|profiled| profiled.table(name, &around, dictionary, conf));
+    let rows = match &measured {
+        Some(measured) if spec.rows.is_none() => measured.rows,
+        _ => rows(name, spec, columns)?,
+    };
+    let measured = measured.map(|own| if own.rows == rows { own } else { own.scaled(rows / own.rows) });
+    let mut payload = match measured.as_ref().and_then(|measured| measured.payload.as_ref()) {
+        Some(measured) => Some(changed_payload(measured, &spec.payload, &spec.compression)?),
+        None => payload(&spec.payload, &spec.compression)?,
+    };
+    let mut keys = measured.as_ref().map_or(Vec::new(), |measured| measured.keys.clone());
     for column in columns {
-        let key = column.build(rows, dictionary)?;
+        let key = column.build(rows, &name.read(|_| neighbours(column.side(name)))?, dictionary)?;
         column.set_widths(&key, &mut payload)?;
+        keys.retain(|(name, _)| *name != **column.name);
         keys.push((column.name.to_string(), key));
     }
     if keys.is_empty() && payload.is_none() {
@@ -63,8 +110,11 @@ fn build(
     {
         return Err(sorted_by.blame(Problem::unknown("key column", sorted_by, keys.iter().map(|(name, _)| &name[..]))));
     }
-    let files = files(spec, rows * stored_width(&keys, payload.as_ref()))?;
-    let sorted_by = spec.sorted_by.as_deref().cloned();
+    let files = match &measured {
+        Some(measured) if spec.partitions.is_none() && spec.files.is_none() => measured.files,
+        _ => files(spec, rows * stored_width(&keys, payload.as_ref()))?,
+    };
+    let sorted_by = spec.sorted_by.as_deref().cloned().or(measured.and_then(|measured| measured.sorted_by));
     Ok(Table { name: name.to_string(), rows, files, keys, payload, sorted_by })
 }
 
@@ -89,14 +139,18 @@ pub fn payload(width: &Option<At<Scalar>>, compression: &Option<At<f64>>) -> Res
     match (width, compression) {
         (None, None) => Ok(None),
         (None, Some(ratio)) => Err(ratio.refuse("there is no payload to compress", "add, say, `payload = \"120b\"`")),
-        (Some(width), ratio) => Ok(Some(Payload {
-            width: width.size("payload", limits::PAYLOAD)?.get(),
-            compression: ratio
-                .as_ref()
-                .map_or(Ok(1.0), |ratio| ratio.between("compression", 1.0..=limits::COMPRESSION))?,
-            by_key: None,
-        })),
+        _ => changed_payload(&Payload { width: 0.0, compression: 1.0, by_key: None }, width, compression).map(Some),
     }
+}
+
+fn changed_payload(base: &Payload, width: &Option<At<Scalar>>, ratio: &Option<At<f64>>) -> Result<Payload, Fault> {
+    let width = width.as_ref().map(|width| width.size("payload", limits::PAYLOAD)).transpose()?;
+    let ratio = ratio.as_ref().map(|ratio| ratio.between("compression", 1.0..=limits::COMPRESSION)).transpose()?;
+    Ok(Payload {
+        width: width.map_or(base.width, Bytes::get),
+        compression: ratio.unwrap_or(base.compression),
+        by_key: None,
+    })
 }
 
 fn stored_width(keys: &[(String, Key)], payload: Option<&Payload>) -> f64 {
