@@ -41,7 +41,7 @@ pub(super) struct ProfileArgs {
     #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = value_parser!(u32).range(1..=1_000_000))]
     top: u32,
     /// Memory for the counts. Past it, the number of rare keys is estimated
-    #[arg(long, value_name = "SIZE", default_value = "320m", value_parser = memory)]
+    #[arg(long, value_name = "SIZE", default_value = "256m", value_parser = memory)]
     memory: Bytes,
     /// The shuffle partitions that the verdict assumes
     #[arg(long, value_name = "N", default_value_t = 200)]

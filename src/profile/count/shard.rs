@@ -10,7 +10,7 @@ use crate::profile::cells::{Id, Name};
 /// In a table's number: the other bits are a place among the leaders, and not a count.
 const LEADS: u32 = 1 << 31;
 const FIRST_BYTES: usize = 4096;
-/// Past the cap, the sample keeps one part in this many of the memory, and the second reading half as much.
+/// Past the cap, the sample keeps one part in this many of the memory.
 const SAMPLE_PART: usize = 16;
 
 /// Some rows of one key.
@@ -167,7 +167,9 @@ impl Shard {
     pub fn take_sieve(&mut self) -> Option<Sieve> {
         let mut sketch = self.sketch.take()?;
         self.entries().for_each(|(id, rows)| sketch.add(id, rows));
-        Some(sketch.sieve(self.table.keys() as u64 * self.thinning(), self.room / 2, self.quota))
+        // Full buckets have more keys than the mean, so the second reading plans for a third of the room.
+        let room = Table::room(self.most_bytes) / 3;
+        Some(sketch.sieve(self.table.keys() as u64 * self.thinning(), room, self.quota))
     }
 
     pub fn into_leaders(self) -> Vec<Leader> {
