@@ -78,6 +78,7 @@ fn with_decimal(text: &str, decimal: char) -> Option<f64> {
     let (whole, fraction) = digits.split_once(decimal).unwrap_or((digits, "0"));
     let groups: Vec<&str> = whole.split(|c| c == other(decimal) || GAPS.contains(&c)).collect();
     let well_grouped = match groups[..] {
+        [_, _, ..] if digits != text => false,
         // India groups by two above the thousands.
         [first, ref middle @ .., last] => {
             first.len() <= 3
