@@ -136,7 +136,7 @@ impl FromStr for Seconds {
 impl fmt::Display for Seconds {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (amount, unit) = match self.0 {
-            s if s == 0.0 => (0.0, "s"),
+            0.0 => (0.0, "s"),
             s if s < 0.9995 => (s * 1e3, "ms"),
             s if s < 120.0 => (s, "s"),
             s if s < 7200.0 => (s / 60.0, "min"),

@@ -233,7 +233,7 @@ impl<'a> Driver<'a> {
         self.progress.started.insert(boundary, self.run.stages.len());
         self.launch(Stage { name, parents, tasks, hot_key, work, ..Stage::default() }, batch, now, submitted, delay);
         match product {
-            Product::Shuffle(shuffle) => drop(self.progress.shuffles.insert(boundary.step(), shuffle)),
+            Product::Shuffle(shuffle) => drop(self.progress.shuffles.insert(boundary.step(), *shuffle)),
             Product::Broadcast(broadcast) => drop(self.broadcasts.insert(boundary.step(), broadcast)),
             Product::Rows(rows) => self.run.result_rows = Rows::rounded(rows),
             Product::Sample => {}

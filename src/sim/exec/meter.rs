@@ -33,6 +33,9 @@ impl Amounts {
     }
 }
 
+/// For a task of a whole, the task of one part that it does.
+type OwnTask<'a> = &'a dyn Fn(usize) -> Option<usize>;
+
 #[derive(Debug, Clone)]
 pub struct Meter {
     costs: Costs,
@@ -131,7 +134,7 @@ impl Meter {
     }
 
     /// A meter of `tasks` tasks, in which each does the work of task `from(task)` of each part, if it has one.
-    pub(super) fn combined(tasks: usize, parts: [(&Self, &dyn Fn(usize) -> Option<usize>); 2]) -> Self {
+    pub(super) fn combined(tasks: usize, parts: [(&Self, OwnTask); 2]) -> Self {
         let mut all = Self::new(tasks, &parts[0].0.costs, parts[0].0.pace);
         for (part, from) in parts {
             let mut part = part.clone();

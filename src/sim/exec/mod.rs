@@ -51,7 +51,7 @@ pub struct Findings {
 
 /// What a stage hands on.
 pub enum Product {
-    Shuffle(Shuffle),
+    Shuffle(Box<Shuffle>),
     Broadcast(Broadcast),
     Rows(f64),
     Sample,
@@ -71,7 +71,7 @@ impl Execution<'_> {
             flow.meter.spend(|_| fit.per_task, |_| 0.0);
         }
         let product = match (boundary, spec) {
-            (Boundary::Shuffle(_), Some(spec)) => Product::Shuffle(self.write_shuffle(&mut flow, spec)),
+            (Boundary::Shuffle(_), Some(spec)) => Product::Shuffle(self.write_shuffle(&mut flow, spec).into()),
             (Boundary::Broadcast(_), _) => Product::Broadcast(self.collect(&mut flow, step)?),
             (Boundary::Result(_), _) => Product::Rows(flow.rows.iter().sum()),
             _ => Product::Sample,

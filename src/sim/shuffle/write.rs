@@ -13,6 +13,9 @@ use crate::sim::Simulator;
 use crate::sim::plan::{Partitioning, ShuffleSpec};
 use crate::spark::{Conf, partitioning};
 
+/// The map tasks that hold a key of a column, with its share in each; none if that is not known.
+type Locate<'a> = &'a dyn Fn(&str, Code) -> Vec<(usize, f64)>;
+
 /// What the map tasks emit.
 pub struct Output<'a> {
     pub relation: &'a Relation,
@@ -26,8 +29,7 @@ pub struct Output<'a> {
     pub echoes: &'a [Echo],
     /// The columns whose equal values are in one map task.
     pub clustered_on: Option<&'a [String]>,
-    /// The map tasks that hold a key of a column, with its share in each; none if that is not known.
-    pub locate: &'a dyn Fn(&str, Code) -> Vec<(usize, f64)>,
+    pub locate: Locate<'a>,
 }
 
 pub fn write(output: &Output, spec: &ShuffleSpec, sim: &Simulator, conf: &Conf) -> Shuffle {
@@ -134,7 +136,7 @@ pub fn write(output: &Output, spec: &ShuffleSpec, sim: &Simulator, conf: &Conf) 
     });
     let is_guessed = keys.first().is_some_and(|first| {
         let KeyColumn { source, counts } = relation.key(first);
-        let is_moved = |seen: &[f64]| keys.len() > 1 || seen.len() % by_partition.len() != 0;
+        let is_moved = |seen: &[f64]| keys.len() > 1 || !seen.len().is_multiple_of(by_partition.len());
         source.dictionary.seen().is_some_and(is_moved) && counts.spans().len() > 1
     });
     Shuffle {
