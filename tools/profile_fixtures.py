@@ -153,7 +153,7 @@ def record_queries(spark: SparkSession, folder: Path, binary: str) -> None:
     one_key = result("--key=text", "--top=2")
     one_key.write.csv(str(folder / "query/csv"), header=True)
     one_key.write.json(str(folder / "query/json"))
-    one_key.toPandas().to_csv(folder / "query/pandas.csv")
+    pd.DataFrame({"profile": list(one_key.collect()[0])}).to_csv(folder / "query/pandas.csv")
 
 
 def tidy(folder: Path) -> None:
