@@ -2,4 +2,6 @@
 # Makes the sample results in output/ again.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-cargo run --release --locked -- run flights
+skewsim() { cargo run --quiet --release --locked -- "$@"; }
+skewsim run flights
+skewsim plan hot-key-join --scale 10 --deadline 10m --growth 4%/month --out output/capacity

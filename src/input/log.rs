@@ -1,14 +1,12 @@
 //! An event log as a job.
 
-use std::path::Path;
-
 use super::Changes;
 use crate::problem::Problem;
 use crate::workload::Workload;
 use crate::{eventlog, fit};
 
 pub(super) fn load(source: &str, changes: &Changes) -> Result<Workload, Problem> {
-    let mut job = fit::workload(&eventlog::read(source)?, name(source))?;
+    let mut job = fit::workload(&eventlog::read(source)?, eventlog::name(source))?;
     job.conf.version = changes.spark_version.unwrap_or(job.conf.version);
     changes.apply(&mut job)?;
     Ok(job)
@@ -17,11 +15,6 @@ pub(super) fn load(source: &str, changes: &Changes) -> Result<Workload, Problem>
 /// A scenario for the slowest stage of the log at `source` that can be modelled.
 pub fn scenario_from_log(source: &str, name: Option<&str>) -> Result<String, Problem> {
     let app = eventlog::read(source)?;
-    let job = fit::workload(&app, name.map_or_else(|| self::name(source), str::to_owned))?;
+    let job = fit::workload(&app, name.map_or_else(|| eventlog::name(source), str::to_owned))?;
     fit::scenario(&job, app.given_settings(fit::heaviest_job(&app)))
-}
-
-fn name(source: &str) -> String {
-    let stem = Path::new(source).file_prefix().filter(|stem| *stem != "-");
-    stem.map_or_else(|| "log".to_owned(), |stem| stem.to_string_lossy().into_owned())
 }

@@ -1,11 +1,12 @@
 //! The first thing that everyone tries.
 
 use super::{Given, Rewrite, Strategy, WhyNot};
-use crate::spark::conf::MAX_PARTITIONS;
 use crate::units::{Bytes, counted};
 
 /// The usual advice for the size of a shuffle partition.
 const USUAL_SIZE: Bytes = Bytes::mib(128);
+/// Beyond this many, the map statuses burden the driver in ways that the model leaves out.
+const MOST: f64 = 100_000.0;
 
 pub struct MorePartitions;
 
@@ -29,7 +30,7 @@ impl Strategy for MorePartitions {
         let visible = f64::from(conf.min_partitions_to_highly_compress);
         guesses.extend((conf.adaptive && guesses.iter().any(|&guess| guess > visible)).then_some(visible));
         let mut counts: Vec<u32> = Vec::new();
-        for count in guesses.into_iter().map(|guess| (guess as u32).clamp(1, MAX_PARTITIONS)) {
+        for count in guesses.into_iter().map(|guess| guess.clamp(1.0, MOST.max(now)) as u32) {
             if counts
                 .iter()
                 .all(|&tried| tried.abs_diff(count) > tried / 4 || f64::from(count) == visible && tried != count)

@@ -110,3 +110,24 @@ fn the_commands_in_the_manual_run() {
         }
     }
 }
+
+#[test]
+fn a_fix_never_prints_the_stand_ins_of_a_profile() {
+    let folder = TempDir::new().unwrap();
+    let rows = (0..4000).map(|row| if row % 2 == 0 { "777,1\n".to_owned() } else { format!("{row},{}\n", row % 5) });
+    fs::write(folder.path().join("facts.csv"), "shop,day\n".to_owned() + &rows.collect::<String>()).unwrap();
+    for (key, flags) in [("shop", " --hide-values"), ("shop,day", "")] {
+        assert_eq!(skewsim(&folder, &format!("profile facts.csv --key {key} --out .{flags}")).0, 0);
+        let scenario = format!(
+            "cluster = {{ executors = 8, cores = 4, memory = '8g' }}\nspark.spark.sql.autoBroadcastJoinThreshold = -1\n\
+             tables.facts = {{ profile = 'facts.profile.json', rows = 1e8 }}\ntables.other.profile = 'facts.profile.json'\n\
+             job = {{ from = 'facts', steps = [{{ op = 'join', with = 'other', on = '{key}', how = 'semi' }}] }}"
+        );
+        fs::write(folder.path().join("job.toml"), scenario).unwrap();
+        let (_, out, error) = skewsim(&folder, "run job.toml --strategy salted-hot --no-files --format json");
+        let result: serde_json::Value = serde_json::from_str(&out).unwrap_or_else(|_| panic!("{error}"));
+        let row = result["strategies"].as_array().unwrap().iter().find(|row| row["strategy"] == "salted-hot").unwrap();
+        let code = row["code"]["pyspark"].as_str().unwrap();
+        assert!(code.contains("groupBy") && !code.contains("shop,day"), "{code}");
+    }
+}

@@ -22,6 +22,7 @@ pub use spot::Spot;
 
 use super::trials::{Figures, Progress};
 use super::{Options, notes};
+use crate::codegen::{self, Code};
 use crate::input::Machines;
 use crate::problem::Problem;
 use crate::spark::Conf;
@@ -44,6 +45,8 @@ pub struct Plan {
     pub today: Today,
     /// One for each [`Freedom`] under which some choice finishes, the freest first. That one is recommended.
     pub answers: Vec<Answer>,
+    /// The first answer's job, if that changes the code.
+    pub code: Option<Code>,
     /// Of the recommended choice.
     pub growth: Option<Growth>,
     /// The recommended choice on spot machines, or why that has no estimate.
@@ -120,6 +123,8 @@ pub fn plan(
         || recommended.as_ref().map(|(_, trial)| growth::growth(&sim, &trial.rewrite.job, &trial.run, &goal)),
         || recommended.as_ref().map(|(choice, trial)| spot::spot(&space, choice, &trial.rewrite.job, options.seed)),
     );
+    let rewrite = recommended.as_ref().map(|(_, trial)| &trial.rewrite).filter(|rewrite| rewrite.edits_plan);
+    let code = rewrite.map(|rewrite| codegen::generate(&rewrite.job, &rewrite.settings));
     let mut choices: Vec<_> = Freedom::Anything.among(&space).cloned().collect();
     choices.sort_by(|a, b| a.cost.total_cmp(&b.cost));
     choices.dedup();
@@ -135,6 +140,7 @@ pub fn plan(
         settings: market.settings.clone(),
         today: Today { figures, cluster, cost },
         answers,
+        code,
         growth,
         spot,
         choices,

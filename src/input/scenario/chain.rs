@@ -18,6 +18,7 @@ pub fn build(name: String, conf: Conf, tables: &Tables, spec: &format::Job) -> R
     let mut job = Workload::new(name, conf, from.clone());
     let root = Chain { end: job.root(), job: &mut job, tables, from }.follow(&spec.steps)?;
     job.set_root(root);
+    job.stand_ins.clone_from(&tables.stand_ins);
     Ok(job)
 }
 

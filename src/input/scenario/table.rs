@@ -1,5 +1,6 @@
 //! A scenario's `[tables]`.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -23,6 +24,8 @@ const STORED_PER_TASK: Bytes = Bytes::mib(128);
 pub struct Tables {
     all: Vec<Arc<Table>>,
     pub dictionary: Arc<Dictionary>,
+    /// The key columns whose profiles do not hold their real values.
+    pub stand_ins: BTreeSet<String>,
 }
 
 impl Tables {
@@ -73,7 +76,9 @@ pub fn build_all(scenario: &Scenario, folder: &Path, conf: &Conf) -> Result<Tabl
     let has_profiles = tables.iter().any(|table| table.profiled.is_some());
     let neighbours = |side: Side| side.neighbours(if has_profiles { &sides } else { &[] }, scenario, &dictionary);
     let all = tables.iter().map(|table| build(table, &neighbours, &dictionary, conf).map(Arc::new));
-    Ok(Tables { all: all.collect::<Result<_, _>>()?, dictionary })
+    let stand_ins = tables.iter().flat_map(Read::profiled_keys).filter(|key| key.stands_for.is_some());
+    let stand_ins = stand_ins.map(|key| key.name.clone()).collect();
+    Ok(Tables { all: all.collect::<Result<_, _>>()?, dictionary, stand_ins })
 }
 
 fn build(

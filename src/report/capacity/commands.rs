@@ -11,11 +11,14 @@ pub(super) fn blocks(report: &PlanReport) -> Vec<Block> {
         let heading = if blocks.is_empty() { "How to run it" } else { "With no change of code" };
         blocks.extend([Block::Heading(heading.to_owned()), continued(spark_submit(report, choice))]);
         let chosen = if choice.parameters.is_empty() { String::new() } else { format!(" ({})", choice.parameters) };
-        let lead = match choice.edits_code {
-            true => format!("It also needs the code of {}{chosen}. This gives it, and the same time:", choice.strategy),
-            false => "This gives the same time, stage by stage:".to_owned(),
-        };
-        blocks.extend([Block::Paragraph(lead), continued(run(report, choice))]);
+        if let Some(code) = report.plan.code.as_ref().filter(|code| choice.edits_code && !code.pyspark.is_empty()) {
+            let lead = format!("It also needs the code of {}{chosen}:", choice.strategy);
+            blocks.extend([Block::Paragraph(lead), Block::Source("python", code.pyspark.clone())]);
+        }
+        blocks.extend([
+            Block::Paragraph("This gives the same time, stage by stage:".to_owned()),
+            continued(run(report, choice)),
+        ]);
     }
     blocks
 }
