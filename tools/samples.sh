@@ -4,4 +4,4 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 skewsim() { cargo run --quiet --release --locked -- "$@"; }
 skewsim run flights
-skewsim plan hot-key-join --scale 10 --deadline 10m --growth 4%/month --out output/capacity
+skewsim plan hot-key-join --scale 30 --deadline 10m --growth 4%/month --out output/capacity

@@ -107,6 +107,11 @@ impl Task {
 }
 
 impl Stage {
+    /// Its number and name. One that comes from a log has Spark's own number in its name.
+    pub fn title(&self) -> String {
+        if self.logged.is_some() { self.name.clone() } else { format!("stage {}: {}", self.number, self.name) }
+    }
+
     pub fn longest_task(&self) -> Seconds {
         Seconds(self.tasks.iter().map(|task| task.duration().0).fold(0.0, f64::max))
     }

@@ -94,7 +94,7 @@ fn describe(canvas: &mut Canvas, stage: &Stage, plot: Area) {
     if let Some(key) = stage.hot_key.as_ref().filter(|key| key.share >= 0.01) {
         figures += &format!("; top key has {} of the rows", percent(key.share));
     }
-    for (text, y) in [(format!("stage {}: {}", stage.number, stage.name), 54.0), (figures, 80.0)] {
+    for (text, y) in [(stage.title(), 54.0), (figures, 80.0)] {
         canvas.text_within(&text, (plot.left, BODY.top + y), HPos::Left, NOTE, plot.width());
     }
 }

@@ -32,8 +32,8 @@ pub(super) fn told(run: &Run) -> Vec<(&Stage, usize)> {
 pub(super) fn task(stage: &Stage, index: usize) -> String {
     const MOST_LETTERS: usize = 60;
     let task @ Task { executor, start, .. } = &stage.tasks[index];
-    let (number, name) = (stage.number, stage.name.chars().take(MOST_LETTERS).collect::<String>());
-    let mut text = format!("task {}: {}\nstage {number}: {name}", grouped(index as u64), task.duration());
+    let title: String = stage.title().chars().take(MOST_LETTERS).collect();
+    let mut text = format!("task {}: {}\n{title}", grouped(index as u64), task.duration());
     text += &format!("\nexecutor {executor}, from {start}");
     for (verb, rows, bytes) in
         [("reads", task.read_rows, task.read_bytes), ("writes", task.write_rows, task.write_bytes)]
