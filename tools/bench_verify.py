@@ -1,6 +1,6 @@
 """Scores predictions against real Spark after `skewsim calibrate`, on built-in scenarios that it did not see.
 
-It needs a quiet machine for about a minute for each scenario. Results that are already in FOLDER are kept, so the
+It needs a quiet machine for a minute or two for each scenario. Results that are already in FOLDER are kept, so the
 work can be done in pieces.
 
     python tools/bench_verify.py target/release/skewsim FOLDER [SCENARIO...]
@@ -32,7 +32,7 @@ def is_long(result: dict[str, Any]) -> bool:
 
 def main() -> None:
     skewsim, folder, scenarios = sys.argv[1], Path(sys.argv[2]), sys.argv[3:]
-    shared = ["--python", sys.executable, "--runs", "2"]
+    shared = ["--python", sys.executable]
     if not (folder / "costs.toml").exists():
         subprocess.run([skewsim, "calibrate", *shared, "--out", folder], check=True)
     for name in scenarios:
