@@ -26,6 +26,7 @@ pub mod run;
 mod seed;
 pub mod sim;
 pub mod spark;
+mod stats;
 pub mod strategy;
 pub mod units;
 pub mod workload;

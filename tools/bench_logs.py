@@ -6,16 +6,14 @@ Each is a whole process, and they take turns. Larger logs repeat the given log's
 """
 
 import argparse
-import os
 import re
 import statistics
-import subprocess
 import sys
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import zstandard
+from bench import measure
 
 DUCKDB = """
 import sys, duckdb
@@ -57,18 +55,6 @@ def write_copies(log: Path, copies: int, path: Path) -> None:
     partial.rename(path)
 
 
-def measure(command: list[str]) -> tuple[float, float]:
-    """Seconds, and peak resident megabytes."""
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"{command[0]} exited with {process.returncode}")
-    return seconds, usage.ru_maxrss * 1024 / 1e6
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("log", type=Path, help="a plain or .zstd event log")
@@ -87,7 +73,7 @@ def main() -> None:
                 pool.submit(write_copies, options.log, copies, path).result()
         if options.runs:
             commands = [[options.bin, "diagnose", str(path), "--no-files"], [sys.executable, "-c", DUCKDB, str(path)]]
-            rounds = [[measure(command) for command in commands] for _ in range(options.runs + 1)][1:]
+            rounds = [[measure(command, 1) for command in commands] for _ in range(options.runs + 1)][1:]
             ours, theirs = (statistics.median(each[side][0] for each in rounds) for side in (0, 1))
             memory = " ".join(f"{max(each[side][1] for each in rounds):6.0f} MB" for side in (0, 1))
             print(f"{path.stat().st_size / 1e6:5.0f} MB {ours:7.3f} s {theirs:7.3f} s {theirs / ours:5.1f}x {memory}")

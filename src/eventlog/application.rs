@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use super::column::Column;
 use super::query::{AccumulatorId, Query};
+use crate::stats;
 use crate::units::{Bytes, Rows, Seconds};
 
 /// Spark settings by name: only those that are modelled, and those of the scheduler.
@@ -223,16 +224,7 @@ impl Application {
 
     /// The stretches of time during which at least one job runs, in order.
     pub fn busy_spans(&self) -> Vec<(Seconds, Seconds)> {
-        let mut spans: Vec<_> = self.jobs.iter().map(|job| (job.start, job.end)).collect();
-        spans.sort_by(|a, b| a.0.0.total_cmp(&b.0.0));
-        spans.dedup_by(|next, span| {
-            let overlaps = next.0 <= span.1;
-            if overlaps && next.1 > span.1 {
-                span.1 = next.1;
-            }
-            overlaps
-        });
-        spans
+        stats::union(self.jobs.iter().map(|job| (job.start, job.end)))
     }
 
     /// The time during which at least one job runs.

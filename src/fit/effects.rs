@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::median;
 use super::tasks::BOUND_BY_CPU;
 use crate::eventlog::{Application, Stage, Task};
+use crate::stats::median;
 use crate::units::{Seconds, three_digits};
 use crate::workload::{Log, LoggedStage};
 

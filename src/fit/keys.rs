@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::median;
 use super::partitions::{Partitions, Size};
 use super::shape::{Reader, Work};
 use crate::keys::{Code, Count, Dictionary, Distribution, Key, NULL};
 use crate::spark::hash;
 use crate::spark::join::{JoinType, Side};
 use crate::spark::value::KeyType;
+use crate::stats::lower_median;
 use crate::workload::{Files, KeyWidths, Payload, Table};
 
 const MOST_HOT_KEYS: usize = 256;
@@ -59,8 +59,8 @@ pub fn tables(reader: &Reader, names: &[String]) -> Vec<Table> {
 fn excesses(amounts: impl Iterator<Item = f64>) -> Vec<f64> {
     let amounts: Vec<f64> = amounts.collect();
     // Of two partitions, the smaller is the usual one.
-    let usual = -median(amounts.iter().map(|amount| -amount));
-    let deviation = -1.4826 * median(amounts.iter().map(|amount| -(amount - usual).abs()));
+    let usual = lower_median(amounts.iter().copied());
+    let deviation = 1.4826 * lower_median(amounts.iter().map(|amount| (amount - usual).abs()));
     let chance = (4.0 * deviation).max(0.25 * usual);
     amounts.iter().map(|amount| if amount - usual > chance { amount - usual } else { 0.0 }).collect()
 }

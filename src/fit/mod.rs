@@ -85,10 +85,3 @@ fn conf(app: &Application) -> Conf {
 fn core_time(app: &Application, stage: usize) -> f64 {
     app.stages[stage].attempts().map(|task| task.duration().0).sum()
 }
-
-/// The upper median, or 0 of nothing.
-fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    let mut values: Vec<f64> = values.into_iter().collect();
-    let middle = values.len() / 2;
-    if values.is_empty() { 0.0 } else { *values.select_nth_unstable_by(middle, f64::total_cmp).1 }
-}

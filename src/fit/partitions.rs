@@ -1,7 +1,7 @@
 //! The size of each shuffle partition, from the tasks that read them, with AQE's merging and splitting undone.
 
-use super::median;
 use crate::eventlog::{Application, Stage, Task, metric};
+use crate::stats::median;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Size {

@@ -1,9 +1,10 @@
 //! How long each task held a slot, and how much of that was the slot warming up.
 
-use super::{median, order};
+use super::order;
 use crate::eventlog::{Application, Stage, Task};
 use crate::sim::costs::{Cost, Costs};
 use crate::sim::scheduler::{Batch, Notice, Scheduler, Span};
+use crate::stats::median;
 use crate::workload::{LoggedStage, LoggedTask};
 
 /// A task that spends less of its time than this on a processor is waiting for something.

@@ -4,12 +4,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::median;
 use super::shape::Reader;
 use crate::eventlog::Application;
 use crate::run::{self, Run};
 use crate::sim::Simulator;
 use crate::sim::costs::{Cost, Costs};
+use crate::stats::median;
 use crate::units::Seconds;
 use crate::workload::{Fit, Log, LoggedTask, NodeId, Op, RowCost, Workload};
 

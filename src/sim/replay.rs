@@ -4,6 +4,7 @@ use super::allocation::Allocation;
 use super::costs::{Cost, Costs};
 use super::scheduler::Scheduler;
 use crate::spark::Conf;
+use crate::stats::median;
 use crate::workload::{Arrival, Log};
 
 pub struct Replay<'a> {
@@ -106,9 +107,7 @@ fn arrivals(log: &Log, conf: &Conf) -> Vec<Arrival> {
     let known = if before.dynamic_allocation { 1 } else { before.executors as usize };
     let joined: Vec<&Arrival> = log.arrivals.iter().filter(|arrival| arrival.slots > 0).take(known).collect();
     let together = joined.windows(2).filter(|pair| pair[0].after == pair[1].after);
-    let mut gaps: Vec<f64> = together.map(|pair| pair[1].delay - pair[0].delay).collect();
-    gaps.sort_by(f64::total_cmp);
-    let gap = gaps.get(gaps.len() / 2).copied().unwrap_or(0.0);
+    let gap = median(together.map(|pair| pair[1].delay - pair[0].delay));
     let arrival = |executor: usize| match (joined.get(executor), joined.last()) {
         (Some(&&own), _) => Arrival { slots, ..own },
         (None, Some(&&last)) => {

@@ -8,6 +8,7 @@ use std::collections::{BinaryHeap, VecDeque};
 pub use losses::Losses;
 
 use super::allocation::{Allocation, Change};
+use crate::stats::median;
 
 /// Where and when a task ran.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -236,9 +237,7 @@ impl Scheduler {
             return;
         }
         let done = queued.spans.iter().filter(|span| span.end <= now);
-        let mut times: Vec<f64> = done.map(|span| span.end - span.start).collect();
-        times.sort_by(f64::total_cmp);
-        let patience = (rule.multiplier * times[times.len() / 2]).max(LEAST_PATIENCE);
+        let patience = (rule.multiplier * median(done.map(|span| span.end - span.start))).max(LEAST_PATIENCE);
         queued.patience = Some(patience);
         let slow = queued.spans.iter().zip(0..).filter(|(span, _)| span.end > now.max(span.start + patience));
         for (limit, task) in slow.map(|(span, task)| (span.start + patience, task)).collect::<Vec<_>>() {

@@ -4,6 +4,7 @@ use super::costs::Costs;
 use super::exec::{Machine, Meter};
 use super::noise;
 use super::scheduler::{Batch, Speculation};
+use crate::stats::median;
 use crate::workload::{Log, LoggedStage, LoggedTask, Workload};
 
 /// A stage of a scenario: the model's times, with a seeded draw of luck.
@@ -67,10 +68,8 @@ fn speculation(job: &Workload, copy_times: impl FnOnce() -> Vec<f64>) -> Option<
 
 /// What each task would take again, at the median time for its size.
 fn usual_times(times: &[f64], stage: &LoggedStage) -> Vec<f64> {
-    let mut ratios: Vec<f64> = stage.tasks.iter().map(|task| task.time() / task.size()).collect();
-    ratios.sort_by(f64::total_cmp);
-    let usual = |(time, task): (&f64, &LoggedTask)| {
-        time * (ratios[ratios.len() / 2] * task.size() / task.time().max(f64::MIN_POSITIVE)).min(1.0)
-    };
+    let rate = median(stage.tasks.iter().map(|task| task.time() / task.size()));
+    let usual =
+        |(time, task): (&f64, &LoggedTask)| time * (rate * task.size() / task.time().max(f64::MIN_POSITIVE)).min(1.0);
     times.iter().zip(stage.tasks.iter().cycle()).map(usual).collect()
 }

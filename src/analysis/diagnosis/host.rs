@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::cause::Cause;
-use super::subject::{Subject, Symptom, Wave, bytes_in, fold, median, rows_in, time};
+use super::subject::{Subject, Symptom, Wave, bytes_in, fold, rows_in, time};
 use crate::eventlog::{Executor, Task};
+use crate::stats::lower_median;
 use crate::units::counted;
 
 const SLOWER: f64 = 2.0;
@@ -24,7 +25,7 @@ fn slowest(subject: &Subject, group_of: impl Fn(&Task) -> u32) -> Option<Symptom
         return None;
     }
     let (bytes, rows) =
-        (median(tasks().map(|task| bytes_in(task).get())), median(tasks().map(|task| rows_in(task).get())));
+        (lower_median(tasks().map(|task| bytes_in(task).get())), lower_median(tasks().map(|task| rows_in(task).get())));
     // Extra data excuses a long task. Less data does not make a short one suspect.
     let excuse =
         |task: &Task| (bytes_in(task).get() / bytes.max(1.0)).max(rows_in(task).get() / rows.max(1.0)).max(1.0);
@@ -36,14 +37,14 @@ fn slowest(subject: &Subject, group_of: impl Fn(&Task) -> u32) -> Option<Symptom
     let usual_without = |left_out: Option<u32>| {
         let others = |wave| tasks().filter(move |task| subject.wave(task) == wave);
         [Wave::ColdExecutor, Wave::First, Wave::Later]
-            .map(|wave| median(others(wave).filter(|task| Some(group_of(task)) != left_out).map(pace)))
+            .map(|wave| lower_median(others(wave).filter(|task| Some(group_of(task)) != left_out).map(pace)))
     };
     let overall = usual_without(None);
     let ranked = groups.iter().filter(|(_, own)| own.len() >= LEAST_TASKS);
-    let ranked = ranked.map(|(group, own)| (group, own, median(slowdowns(own, overall).into_iter())));
+    let ranked = ranked.map(|(group, own)| (group, own, lower_median(slowdowns(own, overall))));
     let (&group, own, _) = ranked.max_by(|a, b| a.2.total_cmp(&b.2))?;
     let slowdowns = slowdowns(own, usual_without(Some(group)));
-    let slower = median(slowdowns.iter().copied());
+    let slower = lower_median(slowdowns.iter().copied());
     if slowdowns.len() < LEAST_TASKS || slower < SLOWER {
         return None;
     }
@@ -59,7 +60,7 @@ fn slowest(subject: &Subject, group_of: impl Fn(&Task) -> u32) -> Option<Symptom
         counted(own.len(), "task"),
         name(own, &subject.context.application.executors),
         fold(slower),
-        time(median(own.iter().map(|task| task.duration().0))),
+        time(lower_median(own.iter().map(|task| task.duration().0))),
     );
     let advice = if subject.context.application.is_on("spark.speculation") {
         "Check that machine's disks, network and other tenants."

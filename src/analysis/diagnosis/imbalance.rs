@@ -1,8 +1,9 @@
 //! Stages that leave slots idle because their work is in too few tasks.
 
 use super::cause::Cause;
-use super::subject::{Subject, Symptom, Wave, bytes_in, data, fold, groups, median, percent, rows_in, time};
+use super::subject::{Subject, Symptom, Wave, bytes_in, data, fold, groups, percent, rows_in, time};
 use crate::eventlog::{Ending, Task, metric};
+use crate::stats::lower_median;
 use crate::units::{Bytes, Rows, counted};
 
 /// A task stands out at this many times the median of its peers.
@@ -25,7 +26,7 @@ struct Contrast<'a> {
 
 impl Contrast<'_> {
     fn pair(&self, amount: impl Fn(usize) -> f64) -> (f64, f64) {
-        (amount(self.at), median(self.peers.iter().map(|&at| amount(at))))
+        (amount(self.at), lower_median(self.peers.iter().map(|&at| amount(at))))
     }
 
     fn of(&self, amount: impl Fn(&Task) -> f64) -> (f64, f64) {
@@ -192,8 +193,10 @@ pub(super) fn stuck(subject: &Subject) -> Option<Symptom> {
     }
     let written: Bytes = parents().flat_map(|parent| parent.successes()).map(|task| task.write_bytes).sum();
     let read: Bytes = stage.successes().map(Task::read_bytes).sum();
-    let (unread, usual) =
-        (written.get() - read.get(), median(subject.loaded.iter().map(|&at| subject.task(at).read_bytes().get())));
+    let (unread, usual) = (
+        written.get() - read.get(),
+        lower_median(subject.loaded.iter().map(|&at| subject.task(at).read_bytes().get())),
+    );
     (usual > 0.0 && unread >= Bytes::mib(1).get() && unread / left as f64 >= 5.0 * usual).then(|| {
         let evidence = format!(
             "{} of {} did not finish, with {} to read; the median task read {}.",

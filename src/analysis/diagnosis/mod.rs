@@ -23,11 +23,12 @@ pub use path::{Activity, Segment};
 use rayon::prelude::*;
 pub use remedies::Remedies;
 pub use review::{Contrast, Review};
-use subject::{Context, median, percent};
+use subject::{Context, percent};
 use usage::Usage;
 
 use crate::eventlog::{Application, Settings, Stage};
 use crate::spark::Conf;
+use crate::stats::lower_median;
 use crate::units::{Seconds, counted};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -89,7 +90,7 @@ impl Diagnosis {
             duration: stage.duration(),
             on_path,
             tasks: stage.planned_tasks,
-            median_task: Seconds(median(stage.successes().map(|task| task.duration().0))),
+            median_task: Seconds(lower_median(stage.successes().map(|task| task.duration().0))),
             longest_task: Seconds(stage.attempts().map(|task| task.duration().0).fold(0.0, f64::max)),
             busy: usage.busy_share(&[(stage.start, stage.end)]),
             causes: Vec::new(),

@@ -1,8 +1,9 @@
 //! Time that tasks spend on something other than their rows.
 
 use super::cause::Cause;
-use super::subject::{Subject, Symptom, bytes_in, data, median, percent, rows_in, time};
+use super::subject::{Subject, Symptom, bytes_in, data, percent, rows_in, time};
 use crate::eventlog::{Stage, Task};
+use crate::stats::lower_median;
 use crate::units::{Bytes, Rows, Seconds};
 
 pub(super) const GC_ADVICE: &str = "Give each task more heap with spark.executor.memory or fewer cores, cache less, \
@@ -80,7 +81,7 @@ pub(super) fn tiny_tasks(subject: &Subject) -> Option<Symptom> {
         let useful = rows.get() * WORK_SECONDS.0 + bytes.get() * WORK_SECONDS.1;
         (task.duration() - task.run).0.max(0.0) + (task.run.0 - useful).clamp(0.0, SET_UP_SECONDS)
     };
-    let usual = |amount: &dyn Fn(&Task) -> f64| median(tasks().map(amount));
+    let usual = |amount: &dyn Fn(&Task) -> f64| lower_median(tasks().map(amount));
     let duration = usual(&|task| task.duration().0);
     if usual(&overhead) < duration / 2.0 || duration > 1.0 {
         return None;

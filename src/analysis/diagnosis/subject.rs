@@ -174,13 +174,6 @@ pub(super) fn bytes_in(task: &Task) -> Bytes {
     task.read_bytes() + task.input_bytes
 }
 
-/// The lower median, or zero.
-pub(super) fn median(amounts: impl Iterator<Item = f64>) -> f64 {
-    let mut amounts: Vec<f64> = amounts.collect();
-    let Some(last) = amounts.len().checked_sub(1) else { return 0.0 };
-    *amounts.select_nth_unstable_by(last / 2, f64::total_cmp).1
-}
-
 /// `12 MiB and 800k rows`, or as much of that as the log has.
 pub(super) fn data(bytes: Bytes, rows: Rows) -> String {
     let noun = if rows.0 == 1 { "row" } else { "rows" };

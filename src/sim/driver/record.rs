@@ -5,6 +5,7 @@ use crate::run::{Decision, JoinFacts, Run, ShuffleFacts, SkewVerdict, Stage, Tim
 use crate::sim::costs::Cost;
 use crate::sim::plan::{self, Kind};
 use crate::sim::{Failure, noise};
+use crate::stats;
 use crate::units::Seconds;
 
 impl Driver<'_> {
@@ -85,12 +86,5 @@ impl Driver<'_> {
 
 /// The time during which at least one stage is running.
 fn busy_time(stages: &[Stage]) -> Seconds {
-    let (mut total, mut reached) = (0.0, 0.0_f64);
-    let mut stages: Vec<&Stage> = stages.iter().collect();
-    stages.sort_by(|a, b| a.start.0.total_cmp(&b.start.0));
-    for stage in stages {
-        total += (stage.end.0 - stage.start.0.max(reached)).max(0.0);
-        reached = reached.max(stage.end.0);
-    }
-    Seconds(total)
+    stats::union(stages.iter().map(|stage| (stage.start, stage.end))).into_iter().map(|(start, end)| end - start).sum()
 }

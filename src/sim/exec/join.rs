@@ -44,6 +44,7 @@ impl Execution<'_> {
                 flow.meter = Meter::combined(flow.rows.len(), [(&flow.meter, &Some), (&other.meter, &Some)]);
                 if algorithm == Algorithm::SortMerge {
                     flow.meter.charge(Cost::MergeRow, |task| flow.rows[task] + other.rows[task]);
+                    // Each side's sorter may fit alone, and the two together spill.
                     self.occupy(&mut flow, 0.0, |_| (0.0, 0.0));
                 } else {
                     self.build(&mut flow, &other, join, index)?;
