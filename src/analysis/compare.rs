@@ -20,7 +20,7 @@ pub(super) const CLEAR_GAIN: f64 = 1.05;
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
-    /// Names, or combinations such as `salted+aqe-skew`. None means every strategy.
+    /// Names, or combinations such as `salted+aqe-skew`. None means every strategy that concerns the job.
     pub strategies: Vec<String>,
     pub salts: Option<u32>,
     pub seed: u64,
@@ -42,12 +42,13 @@ impl Options {
     }
 
     /// `as-is`, and then those asked for.
-    pub(super) fn combinations(&self) -> Result<Vec<Combination>, Problem> {
+    pub(super) fn combinations(&self, job: &Workload) -> Result<Vec<Combination>, Problem> {
         if self.salts.is_some_and(|salts| !(1..=MAX_SALTS).contains(&salts)) {
             return Err(Problem::new(format!("the number of salts must be from 1 to {MAX_SALTS}")));
         }
         let mut names: Vec<&str> = vec!["as-is"];
-        let every = strategy::ALL.iter().map(|strategy| strategy.name()).filter(|_| self.strategies.is_empty());
+        let every = strategy::ALL.iter().filter(|strategy| self.strategies.is_empty() && strategy.concerns(job));
+        let every = every.map(|strategy| strategy.name());
         for name in self.strategies.iter().map(String::as_str).chain(every) {
             if !names.contains(&name) {
                 names.push(name);
@@ -59,7 +60,7 @@ impl Options {
 
 /// Simulates `job` under each strategy, and always as it is.
 pub fn compare(job: &Workload, options: &Options) -> Result<Comparison, Problem> {
-    let (combinations, sim) = (options.combinations()?, options.simulator());
+    let (combinations, sim) = (options.combinations(job)?, options.simulator());
     let steps = sim.lower(job);
     let as_is = Arc::new(sim.run_lowered(job, &steps));
     let given = Given { job, steps: &steps, run: &as_is, salts: options.salts };

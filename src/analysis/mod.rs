@@ -9,6 +9,7 @@ mod frequency;
 mod notes;
 mod reason;
 pub mod sweep;
+mod traps;
 mod trials;
 pub mod verify;
 

@@ -1,8 +1,8 @@
 //! Why a strategy gains or does not, read from its run and the baseline's.
 
 use super::compare::CLEAR_GAIN;
-use super::{Outcome, Status};
-use crate::run::{Run, SkewVerdict, Stage};
+use super::{Outcome, Status, traps};
+use crate::run::{Run, SkewVerdict, Stage, Verdict};
 use crate::strategy::Rewrite;
 use crate::units::{Bytes, Seconds, counted, three_digits};
 
@@ -31,7 +31,7 @@ pub fn verdict(outcomes: &[Outcome], winner: Option<usize>, as_is: &Run) -> Stri
 }
 
 pub fn of_baseline(run: &Run) -> String {
-    run.failure.clone().unwrap_or_else(|| sentence(&bottleneck(run)))
+    run.failure.clone().unwrap_or_else(|| sentence(&bottleneck(run)) + &pace(run))
 }
 
 pub fn of_rewrite(rewrite: &Rewrite, run: &Run, as_is: &Run) -> String {
@@ -54,7 +54,16 @@ pub fn of_rewrite(rewrite: &Rewrite, run: &Run, as_is: &Run) -> String {
             if run.times.wall.0 / as_is.times.wall.0 >= CLEAR_GAIN { "that is slower" } else { "that gains nothing" }
         )
     };
-    format!("{} {}", sentence(&format!("it {}", rewrite.action)), sentence(&effect))
+    format!("{} {}", sentence(&format!("it {}", rewrite.action)), sentence(&effect)) + &pace(run)
+}
+
+/// A further sentence on whether a stream keeps up.
+fn pace(run: &Run) -> String {
+    let verdicts = run.decisions.iter().map(|decision| &decision.verdict);
+    verdicts
+        .filter(|verdict| matches!(verdict, Verdict::Triggered { .. }))
+        .map(|verdict| format!(" {}", sentence(&verdict.to_string())))
+        .collect()
 }
 
 /// The two most telling figures that `moved` from one run to the other.
@@ -68,14 +77,20 @@ fn changes(before: &Run, after: &Run, verb: &str, moved: impl Fn(f64, f64) -> bo
     };
     let tasks = |run: &Run| run.stages.iter().map(|stage| stage.tasks.len()).sum::<usize>();
     let holds_up = |run: &Run| run.longest_task().0 > run.times.wall.0 / 4.0;
+    let driver = time("the driver's own time", |run| run.times.wall - run.times.job);
+    let driver_leads = [before, after].iter().any(|run| run.times.job.0 < run.times.wall.0 / 2.0);
+    let files = [before, after].map(|run| run.files_written);
     let figures = [
+        driver.clone().filter(|_| driver_leads),
+        moved(files[0] as f64, files[1] as f64)
+            .then(|| ("the number of files written".to_owned(), files[0].to_string(), files[1].to_string())),
         time("the longest task", Run::longest_task).filter(|_| holds_up(before) || holds_up(after)),
         size("the shuffle", Run::shuffled_bytes),
         size("the spill", Run::spilled),
         time("the total task time", Run::core_time),
         moved(tasks(before) as f64, tasks(after) as f64)
             .then(|| ("the number of tasks".to_owned(), tasks(before).to_string(), tasks(after).to_string())),
-        time("the driver's own time", |run| run.times.wall - run.times.job),
+        driver.filter(|_| !driver_leads),
     ];
     let clause = |(index, (what, from, to)): (usize, (String, String, String))| match index {
         0 => format!("{what} {verb} from {from} to {to}"),
@@ -89,6 +104,9 @@ fn changes(before: &Run, after: &Run, verb: &str, moved: impl Fn(f64, f64) -> bo
 fn bottleneck(run: &Run) -> String {
     let Some(stage) = run.straggling_stage() else { return "the job has no stage".to_owned() };
     let (longest, wall) = (stage.longest_task(), run.times.wall);
+    if let Some(cause) = traps::cause(run) {
+        return cause;
+    }
     let fair = stage.core_time().0 / f64::from(run.slots);
     if longest.0 > wall.0 / 4.0 && longest.0 > 1.25 * fair {
         return format!("one task of `{}` takes {longest} of the {wall}{}", stage.name, straggler_cause(run, stage));

@@ -77,7 +77,8 @@ fn of_input(op: &Op, side: usize, input: &[workload::Column], mut reads: Reads) 
         Op::Filter(Filter::Keys { column, .. }) => vec![column.clone()],
         Op::Sort { by } | Op::Write { by } => by.clone(),
         Op::Exchange(exchange) => exchange.by().to_vec(),
-        Op::Window { by, order } => by.iter().chain(order).cloned().collect(),
+        Op::Derive(_) | Op::Udf(_) | Op::Bucket(_) | Op::Coalesce(_) | Op::Insert(_) => vec![], // TRAP-CODE
+        Op::Window { by, order, .. } => by.iter().chain(order).cloned().collect(),
         Op::Join(join) => {
             if side == 1 && join.how.is_filter() {
                 reads = Reads::default();

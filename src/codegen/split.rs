@@ -105,7 +105,7 @@ impl Splitter<'_> {
             }
             Op::Join(join) => Op::Join(Join { on: self.all(&join.on), ..join }),
             Op::Aggregate(own) => Op::Aggregate(Aggregate { by: self.all(&own.by), of: first(own.of), ..own }),
-            Op::Window { by, order } => Op::Window { by: self.all(&by), order: first(order) },
+            Op::Window { by, order, top } => Op::Window { by: self.all(&by), order: first(order), top }, // TRAP-CODE: the new operators too
             Op::Sort { by } => Op::Sort { by: self.all(&by) },
             Op::Write { by } => Op::Write { by: self.all(&by) },
             Op::Exchange(mut exchange) => {
@@ -114,6 +114,7 @@ impl Splitter<'_> {
                 *by = self.all(by);
                 Op::Exchange(exchange)
             }
+            Op::Derive(_) | Op::Udf(_) | Op::Bucket(_) | Op::Coalesce(_) | Op::Insert(_) => op, // TRAP-CODE
             Op::Filter(Filter::Share(_)) | Op::Union | Op::Application => op,
         }
     }

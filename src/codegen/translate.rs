@@ -80,7 +80,11 @@ impl Translation<'_> {
             Op::Salt(salt) => self.salt(node, input, salt),
             Op::Join(join) => self.join([input, inputs[1]], join),
             Op::Aggregate(aggregate) => self.aggregate(input, aggregate),
-            Op::Window { by, order } => {
+            Op::Derive(_) | Op::Udf(_) | Op::Bucket(_) | Op::Coalesce(_) | Op::Insert(_) => {
+                self.placeholder(node, input)
+            } // TRAP-CODE
+            Op::Window { by, order, top: _ } => {
+                // TRAP-CODE: top; also Join::between, Table::access, KeySet::Below
                 let name = self.names.get(job[node].columns.last().map_or("", |column| &column.name));
                 let order = order.as_ref().map(|order| self.names.get(order));
                 let number =
@@ -109,6 +113,14 @@ impl Translation<'_> {
                 input
             }
         }
+    }
+
+    // TRAP-CODE
+    fn placeholder(&mut self, node: NodeId, input: usize) -> usize {
+        let new = self.job[node].columns.iter().skip(self.job[self.job[node].inputs[0]].columns.len());
+        let values =
+            new.map(|own| (Column { name: self.names.get(&own.name), content: Content::Number }, Expr::Integer(0)));
+        self.set(input, "todo", values.collect(), Vec::new())
     }
 
     fn sample(&mut self, input: usize, share: f64) -> usize {

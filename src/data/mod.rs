@@ -5,6 +5,7 @@ mod hashed;
 mod join;
 mod ordered;
 mod placement;
+mod range;
 mod relation;
 mod salt;
 
@@ -12,4 +13,5 @@ pub use group::Groups;
 pub use join::{Joined, Match, join};
 pub use ordered::Cuts;
 pub use placement::{KeyExpr, Placed, PlacedKey, Placer};
+pub use range::join_ranges;
 pub use relation::{Column, Extra, Field, KeyColumn, Relation};

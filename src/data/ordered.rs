@@ -20,6 +20,11 @@ impl Cuts {
         Self(ends.take(rows.len() - 1).collect())
     }
 
+    /// Cuts that start a partition at each of these keys.
+    pub fn before(keys: impl IntoIterator<Item = Code>) -> Self {
+        Self(keys.into_iter().map(|code| (code, 0.0)).collect())
+    }
+
     /// The bounds that Spark draws from a sample (`RangePartitioner`). Unless further sort columns make a key
     /// `divisible`, it stays whole, and the bounds that it swallowed are spent on the next sampled keys.
     pub fn by_sample(counts: &Distribution, partitions: u32, sample_size: u32, divisible: bool, seed: u64) -> Self {

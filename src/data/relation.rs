@@ -142,8 +142,13 @@ impl Relation {
     pub fn of_table(table: &Table) -> Self {
         let keys = table.keys.iter().map(|(name, key)| (name.clone(), Field::Key(KeyColumn::new(key.clone()))));
         let payload =
-            table.payload.clone().map(|payload| (table.payload_name(), Field::Payload { payload, filled: 1.0 }));
+            table.selected_payload().map(|payload| (table.payload_name(), Field::Payload { payload, filled: 1.0 }));
         Self::new(table.rows, keys.chain(payload).map(|(name, field)| Column { name, field }).collect())
+    }
+
+    /// The rows of `table` that have one of the given keys in each given column.
+    pub fn scanned<'a>(table: &Table, tests: impl IntoIterator<Item = &'a (String, KeySet)>) -> Self {
+        tests.into_iter().fold(Self::of_table(table), |rows, (column, keys)| rows.selected(column, keys))
     }
 
     pub fn field(&self, name: &str) -> Option<&Field> {
@@ -180,6 +185,11 @@ impl Relation {
     pub fn width(&self) -> f64 {
         row::fixed_size(self.columns.len()) as f64
             + self.columns.iter().map(|column| column.field.variable_width()).sum::<f64>()
+    }
+
+    /// The mean bytes of one column's values.
+    pub fn width_of(&self, name: &str) -> f64 {
+        self.field(name).map_or(0.0, |field| field.variable_width().max(8.0))
     }
 
     /// The row width in Spark's size estimates.
@@ -254,6 +264,18 @@ impl Relation {
         let columns =
             self.map_fields(|name, field| if name == column { selected.clone() } else { field.resampled(kept, 1.0) });
         Self { rows, columns, ..self.clone() }
+    }
+
+    /// The relation with at most `most` rows for each value of `by`.
+    pub fn capped(&self, by: &[String], most: f64) -> Self {
+        let rows = self.groups(by).total(|count| count.rows.min(most)).min(self.rows);
+        let mut capped = self.resampled(rows / self.rows.max(f64::MIN_POSITIVE), 1.0);
+        if let Some(column) = capped.columns.iter_mut().find(|column| by == std::slice::from_ref(&column.name)) {
+            let key = self.key(&column.name);
+            let cap = |count: Count| if count.rows > most { Count::given(most, count.any()) } else { count };
+            column.field = Field::Key(key.with(key.counts.map(cap)));
+        }
+        capped
     }
 
     pub fn resampled(&self, kept: f64, copies: f64) -> Self {

@@ -43,14 +43,8 @@ pub fn tables(reader: &Reader, names: &[String]) -> Vec<Table> {
         let payload = payload(reader, side, &hot, &light);
         let key =
             Key { kind: KeyType::Long, dictionary: Arc::new(Dictionary::of_seen(light)), counts: Arc::new(counts) };
-        Table {
-            name: name.clone(),
-            rows: key.counts.rows(),
-            files: Files::Tasks(1),
-            keys: vec![(reader.key.clone(), key)],
-            payload: Some(payload),
-            sorted_by: None,
-        }
+        let table = Table::new(name.clone(), key.counts.rows(), Files::Tasks(1));
+        Table { keys: vec![(reader.key.clone(), key)], payload: Some(payload), ..table }
     };
     names.iter().zip(light).enumerate().map(table).collect()
 }

@@ -27,7 +27,7 @@ pub fn assemble(name: String, log: Log, readers: &[Reader]) -> Result<Workload, 
         let written = [|task: &LoggedTask| task.write_rows, |task: &LoggedTask| task.write_bytes]
             .map(|of| stage.tasks.iter().map(of).sum::<f64>());
         let (name, rows) = (table_name(stage.id), written[0].max(1.0));
-        let table = Table { name, rows, files: Files::Tasks(1), keys: Vec::new(), payload: None, sorted_by: None };
+        let table = Table::new(name, rows, Files::Tasks(1));
         let mut members = Vec::new();
         results.push(assembly.stage(reader.stage, table, &mut members)?);
         assembly.log.stages[reader.stage].fit.iter_mut().for_each(|fit| fit.written = written);
@@ -84,14 +84,14 @@ impl Assembly<'_> {
                 if hints == [None; 2] && conf.adaptive && limit.is_some_and(|limit| smallest <= 1.1 * limit.get()) {
                     hints[1] = Some(Hint::Merge);
                 }
-                (Some(Op::Join(Join { on: key.clone(), how, null_safe: false, hints })), relied_on)
+                (Some(Op::Join(Join { on: key.clone(), between: None, how, null_safe: false, hints })), relied_on)
             }
             Work::Grouped { origin, is_keyed, sort_keys } => {
                 let by = if is_keyed { key.clone() } else { Vec::new() };
                 let count = reader.partitions.output.len() as u32;
                 let op = match origin {
                     Origin::Planner => {
-                        (sort_keys > 0).then(|| Op::Window { by, order: (sort_keys > 1).then_some(payload) })
+                        (sort_keys > 0).then(|| Op::Window { by, order: (sort_keys > 1).then_some(payload), top: None })
                     }
                     Origin::Columns => Some(Op::Exchange(Exchange::Repartition { by, partitions: None })),
                     Origin::Count => Some(Op::Exchange(Exchange::Repartition { by, partitions: Some(count) })),

@@ -25,7 +25,9 @@ macro_rules! embed {
 /// In an order that suits a first reading.
 pub const BUILT_INS: &[BuiltIn] = embed!("", ".toml":
     "hot-key-join", "zipf-join", "null-keys", "hot-sum", "two-phase-wins", "global-window", "tiny-partitions",
-    "join-explosion", "hidden-skew", "record-skew", "broadcast-fails", "partitioned-write", "flights"
+    "join-explosion", "hidden-skew", "record-skew", "broadcast-fails", "partitioned-write", "flights",
+    "column-loop", "python-udf", "wide-scan", "small-files", "small-writes", "huge-group", "top-k-window", "range-join",
+    "jdbc-read", "jdbc-write", "stream-state", "stream-join"
 );
 const HISTOGRAMS: &[BuiltIn] = embed!("keys/", ".csv": "tailnum", "planes", "dest", "airports");
 const STARTER: &str = include_str!("starter.toml");

@@ -14,6 +14,8 @@ pub const COMPRESSION: f64 = 10_000.0;
 /// Of a Zipf exponent and a lognormal sigma. At this value nearly every row already has one key.
 pub const SKEW: f64 = 10.0;
 pub const ROW_COST: Seconds = Seconds(3600.0);
+pub const TRIGGER: Seconds = Seconds(86_400.0);
+pub const COLUMNS: u64 = 100_000;
 pub const STEPS: usize = 200;
 pub const KEY_COLUMNS: usize = 16;
 pub const LISTED_KEYS: usize = 10_000;

@@ -35,11 +35,15 @@ impl Class {
     }
 }
 
-/// Some keys, or all but some.
+/// Some keys, all but some, or those on one side of a value.
 #[derive(Debug, Clone, PartialEq)]
 pub enum KeySet {
     Only(Vec<Code>),
     Except(Vec<Code>),
+    /// The values under this one, without NULL.
+    Below(Code),
+    /// All others: this value, those over it, and NULL.
+    NotBelow(Code),
 }
 
 impl KeySet {
@@ -48,18 +52,26 @@ impl KeySet {
     }
 
     pub fn contains(&self, code: Code) -> bool {
-        self.listed().contains(&code) == matches!(self, Self::Only(_))
+        match self {
+            Self::Only(codes) => codes.contains(&code),
+            Self::Below(bound) => code != NULL && code < *bound,
+            Self::Except(_) | Self::NotBelow(_) => !self.complement().contains(code),
+        }
     }
 
     pub fn listed(&self) -> &[Code] {
-        let (Self::Only(codes) | Self::Except(codes)) = self;
-        codes
+        match self {
+            Self::Only(codes) | Self::Except(codes) => codes,
+            Self::Below(_) | Self::NotBelow(_) => &[],
+        }
     }
 
     pub fn complement(&self) -> Self {
         match self {
             Self::Only(codes) => Self::Except(codes.clone()),
             Self::Except(codes) => Self::Only(codes.clone()),
+            Self::Below(bound) => Self::NotBelow(*bound),
+            Self::NotBelow(bound) => Self::Below(*bound),
         }
     }
 }
@@ -171,7 +183,43 @@ impl Distribution {
             KeySet::Except(_) => {
                 self.zip(&listed).map(|pair| if pair.counts[1].rows > 0.0 { Count::default() } else { pair.counts[0] })
             }
+            KeySet::Below(bound) | KeySet::NotBelow(bound) => {
+                let halves = self.spans.iter().flat_map(|span| {
+                    let cut = (*bound).clamp(span.start, span.end());
+                    [span.start..cut, cut..span.end()]
+                        .map(|keys| (keys.start, (keys.end - keys.start) as u64, self.count(span)))
+                });
+                Self::from_ranges(halves.filter(|&(start, ..)| set.contains(start)))
+            }
         }
+    }
+
+    /// The least and the greatest key, NULL aside.
+    pub fn extent(&self) -> Option<[Code; 2]> {
+        let mut spans = self.spans.iter().filter(|span| span.start != NULL && self.count(span).rows > 0.0);
+        let first = spans.next()?;
+        Some([first.start, spans.next_back().unwrap_or(first).end() - 1])
+    }
+
+    /// The counts of `floor(key / width)`.
+    pub fn coarsened(&self, width: Code) -> Self {
+        let mut ranges: Vec<(Code, u64, f64)> = Vec::new();
+        for span in self.spans.iter() {
+            let mut at = span.start;
+            while at < span.end() {
+                let (bucket, into) = if at == NULL { (NULL, 0) } else { (at.div_euclid(width), at.rem_euclid(width)) };
+                // Whole buckets go as one range, and a part of one by itself.
+                let whole = if into == 0 { (span.end() - at) / width } else { 0 };
+                let keys = if whole > 0 { width } else { (width - into).min(span.end() - at) };
+                let rows = self.count(span).rows * keys as f64;
+                match ranges.last_mut().filter(|last| last.0 == bucket) {
+                    Some(last) => last.2 += rows,
+                    None => ranges.push((bucket, whole.max(1) as u64, rows)),
+                }
+                at += keys * whole.max(1);
+            }
+        }
+        Self::from_ranges(ranges.into_iter().map(|(start, keys, rows)| (start, keys, Count::drawn(rows))))
     }
 
     pub fn plus(&self, other: &Self) -> Self {
@@ -294,6 +342,21 @@ mod tests {
         let sum = left.plus(&right);
         let rows = [NULL, 2, 3, 4, 10, 12].map(|code| sum.count_of(code).rows);
         assert_eq!((rows, sum.rows()), ([1.0, 2.0, 9.0, 2.0, 0.0, 5.0], 33.0));
+    }
+
+    #[test]
+    fn a_bound_and_its_complement_share_out_every_row() {
+        let counts = Distribution::from_ranges([(NULL, 1, Count::exactly(7.0)), (0, 10, Count::exactly(2.0))]);
+        let rows = [KeySet::Below(3), KeySet::NotBelow(3)].map(|set| counts.select(&set).rows());
+        assert_eq!(rows, [6.0, 21.0]);
+    }
+
+    #[test]
+    fn coarsening_adds_up_the_keys_of_each_bucket() {
+        let ranges = [(NULL, 1, 5.0), (-3, 25, 1.0), (23, 1, 100.0)];
+        let counts = Distribution::from_ranges(ranges.map(|(start, keys, rows)| (start, keys, Count::exactly(rows))));
+        let rows = [NULL, -1, 0, 1, 2, 3].map(|code| counts.coarsened(10).count_of(code).rows);
+        assert_eq!(rows, [5.0, 3.0, 10.0, 10.0, 102.0, 0.0]);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::spark::join::{Algorithm, JoinType, Reason, Side};
-use crate::units::{Bytes, counted};
+use crate::units::{Bytes, Rows, Seconds, counted};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Decision {
@@ -18,6 +18,35 @@ pub struct Decision {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "verdict", rename_all = "snake_case")]
 pub enum Verdict {
+    /// The driver's time to build a part of the plan.
+    Analysed {
+        what: String,
+        time: Seconds,
+    },
+    /// With no tasks, the driver lists them by itself. `time` is the driver's.
+    Listed {
+        files: u64,
+        folders: u64,
+        tasks: usize,
+        time: Seconds,
+    },
+    PushedDown {
+        columns: Vec<String>,
+        read: Rows,
+        stored: Rows,
+    },
+    /// How a JDBC read's rows fall into its tasks.
+    Strided {
+        tasks: usize,
+        most: Rows,
+        rows: Rows,
+    },
+    /// `batch` is the time for the rows of one trigger interval.
+    Triggered {
+        trigger: Seconds,
+        batch: Seconds,
+        pace: Pace,
+    },
     FilesPacked {
         files: u64,
         tasks: usize,
@@ -62,6 +91,21 @@ pub enum Verdict {
     Estimated {
         effect: &'static str,
         estimate: String,
+    },
+}
+
+/// What becomes of a stream over many triggers.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(tag = "backlog", rename_all = "snake_case")]
+pub enum Pace {
+    KeepsUp,
+    /// Batches follow each other without a pause, and grow to this length.
+    Settles {
+        batch: Seconds,
+    },
+    /// In each hour, the backlog grows by the rows of this much time.
+    FallsBehind {
+        per_hour: Seconds,
     },
 }
 
@@ -121,6 +165,11 @@ impl Verdict {
     pub fn rule(&self) -> &'static str {
         match self {
             Self::Estimated { effect, .. } => effect,
+            Self::Analysed { .. } => "analysis",
+            Self::Listed { .. } => "file listing",
+            Self::PushedDown { .. } => "pushdown",
+            Self::Strided { .. } => "JDBC partitions",
+            Self::Triggered { .. } => "trigger",
             Self::FilesPacked { .. } => "file packing",
             Self::JoinChosen { .. } => "join choice",
             Self::JoinRevisited { .. } => "AQE join switch",
@@ -160,6 +209,7 @@ fn write_reason(f: &mut fmt::Formatter<'_>, reason: &Reason) -> fmt::Result {
         Reason::Hashable => write!(f, "one side's partitions are small enough to hash"),
         Reason::BroadcastOff => write!(f, "automatic broadcasts are off"),
         Reason::NeitherSideMayBeCopied => write!(f, "a full outer join can broadcast neither side"),
+        Reason::OnlyALoop => write!(f, "without an equality, Spark has no other way to run this type of join"),
     }
 }
 
@@ -167,6 +217,27 @@ impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Estimated { estimate, .. } => f.write_str(estimate),
+            Self::Analysed { what, time } => write!(f, "adding {what} takes the driver {time}"),
+            Self::Listed { files, folders, tasks, time } => {
+                write!(f, "{} in {}, listed by ", counted(*files, "file"), counted(*folders, "folder"))?;
+                match tasks {
+                    0 => write!(f, "the driver in {time}"),
+                    _ => write!(f, "a job of {}", counted(*tasks, "task")),
+                }
+            }
+            Self::PushedDown { columns, read, stored } => {
+                write!(f, "the filter on {} leaves {read} of {stored} rows to read", columns.join(" and "))
+            }
+            Self::Strided { tasks: 1, rows, .. } => write!(f, "one task reads all {rows} rows"),
+            Self::Strided { tasks, most, rows } => write!(f, "one of {tasks} strides holds {most} of the {rows} rows"),
+            Self::Triggered { trigger, batch, pace } => {
+                write!(f, "a batch takes {batch} and the trigger is {trigger}, so ")?;
+                match pace {
+                    Pace::KeepsUp => write!(f, "the stream keeps up"),
+                    Pace::Settles { batch } => write!(f, "batches grow until each takes {batch}"),
+                    Pace::FallsBehind { per_hour } => write!(f, "the backlog grows by {per_hour} of rows in each hour"),
+                }
+            }
             Self::FilesPacked { files, tasks, split } => {
                 write!(f, "{} packed into {} of up to {split}", counted(*files, "file"), counted(*tasks, "task"))
             }

@@ -5,7 +5,7 @@ mod plan;
 
 use std::collections::BTreeMap;
 
-pub use decision::{Decision, SkewVerdict, Verdict};
+pub use decision::{Decision, Pace, SkewVerdict, Verdict};
 pub use plan::PlanNode;
 use serde::Serialize;
 

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::ops::Index;
+use std::sync::LazyLock;
 
 use serde::Deserialize;
 
 macro_rules! costs {
     ($($variant:ident = $name:literal,)*) => {
-        /// A kind of work. `costs.toml` gives each one's unit, price and source.
+        /// A kind of work. `costs.toml` or `trap_costs.toml` gives each one's unit, price and source.
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
         pub enum Cost {
             $($variant,)*
@@ -67,6 +68,59 @@ costs! {
     TaskSpread = "task_spread",
     RunSpread = "run_spread",
     LogSpread = "log_spread",
+
+    ColumnExpression = "column_expression",
+    ColumnAlias = "column_alias",
+    PlanCall = "plan_call",
+    PlanColumn = "plan_column",
+    PlanOperator = "plan_operator",
+    PlanCell = "plan_cell",
+    ViewCall = "view_call",
+    ViewOperator = "view_operator",
+    ListFile = "list_file",
+    ListFolder = "list_folder",
+    MicroBatch = "micro_batch",
+    RangeRow = "range_row",
+    ScanValue = "scan_value",
+    ScanFooterColumn = "scan_footer_column",
+    ListTask = "list_task",
+    RddValue = "rdd_value",
+    PythonRddValue = "python_rdd_value",
+    ColumnCompile = "column_compile",
+    ColumnValue = "column_value",
+    WhenValue = "when_value",
+    TransformValue = "transform_value",
+    JvmTextRow = "jvm_text_row",
+    JvmTextByte = "jvm_text_byte",
+    JvmUdfRow = "jvm_udf_row",
+    PythonTask = "python_task",
+    PythonWorker = "python_worker",
+    PandasWorker = "pandas_worker",
+    PickleRow = "pickle_row",
+    PickleByte = "pickle_byte",
+    ArrowRow = "arrow_row",
+    ArrowByte = "arrow_byte",
+    PythonCall = "python_call",
+    PythonTextRow = "python_text_row",
+    PythonTextByte = "python_text_byte",
+    PandasTextRow = "pandas_text_row",
+    PandasTextByte = "pandas_text_byte",
+    PyarrowTextRow = "pyarrow_text_row",
+    NestedLoopPair = "nested_loop_pair",
+    CartesianPair = "cartesian_pair",
+    LimitRow = "limit_row",
+    StatePartition = "state_partition",
+    StateKey = "state_key",
+    JdbcConnect = "jdbc_connect",
+    JdbcReadRow = "jdbc_read_row",
+    JdbcReadByte = "jdbc_read_byte",
+    JdbcFetch = "jdbc_fetch",
+    JdbcScanRow = "jdbc_scan_row",
+    JdbcInsertRow = "jdbc_insert_row",
+    JdbcRewrittenRow = "jdbc_rewritten_row",
+    JdbcBatch = "jdbc_batch",
+    JdbcRewrittenBatch = "jdbc_rewritten_batch",
+    JdbcCommit = "jdbc_commit",
 }
 
 pub const COUNT: usize = NAMES.len();
@@ -111,7 +165,8 @@ pub struct Entry {
 impl Costs {
     /// The default table, by name.
     pub fn entries() -> BTreeMap<String, Entry> {
-        toml::from_str(include_str!("costs.toml")).expect("a test reads the built-in cost table")
+        toml::from_str(concat!(include_str!("costs.toml"), include_str!("trap_costs.toml")))
+            .expect("a test reads the built-in cost table")
     }
 
     pub fn with(mut self, cost: Cost, value: f64) -> Self {
@@ -122,8 +177,11 @@ impl Costs {
 
 impl Default for Costs {
     fn default() -> Self {
-        let entries = Self::entries();
-        Self(std::array::from_fn(|cost| entries[NAMES[cost]].value))
+        static DEFAULT: LazyLock<Costs> = LazyLock::new(|| {
+            let entries = Costs::entries();
+            Costs(std::array::from_fn(|cost| entries[NAMES[cost]].value))
+        });
+        DEFAULT.clone()
     }
 }
 

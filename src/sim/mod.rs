@@ -13,6 +13,7 @@ pub mod plan;
 mod replay;
 pub mod scheduler;
 mod shuffle;
+mod stream;
 mod timing;
 
 use std::sync::Arc;
@@ -53,6 +54,9 @@ impl Simulator {
 
     /// Runs a job whose `steps` are already at hand.
     pub fn run_lowered(&self, job: &Workload, steps: &Steps) -> Run {
+        if let Some(trigger) = job.trigger(job.root()) {
+            return stream::run(self, job, steps, trigger);
+        }
         let (first, guessed) = driver::run(self, job, steps);
         if !guessed {
             return first;

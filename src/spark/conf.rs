@@ -104,6 +104,7 @@ settings! {
     off_heap_size: Bytes = "spark.memory.offHeap.size", "0", size, V3;
     codec: Codec = "spark.io.compression.codec", "lz4", codec, V3;
     max_fetch_to_memory: Bytes = "spark.network.maxRemoteBlockSizeFetchToMem", "200m", size, V3;
+    python_worker_reuse: bool = "spark.python.worker.reuse", "true", flag, V3;
 
     speculation: bool = "spark.speculation", "false", flag, V3;
     speculation_quantile: Option<f64> = "spark.speculation.quantile", "", some_share, V3;
@@ -129,6 +130,8 @@ settings! {
     min_file_partitions: Option<u32> = "spark.sql.files.minPartitionNum", "", some_count::<ANY>, V3;
     max_file_partitions: Option<u32> = "spark.sql.files.maxPartitionNum", "", some_count::<ANY>, V3;
     file_compression_factor: f64 = "spark.sql.sources.fileCompressionFactor", "1", factor, V3;
+    listing_threshold: u32 = "spark.sql.sources.parallelPartitionDiscovery.threshold", "32", whole, V3;
+    listing_tasks: u32 = "spark.sql.sources.parallelPartitionDiscovery.parallelism", "10000", count::<ANY>, V3;
 
     broadcast_threshold: Option<Bytes> = "spark.sql.autoBroadcastJoinThreshold", "10m", threshold, V3;
     broadcast_timeout: Option<Seconds> = "spark.sql.broadcastTimeout", "300s", timeout, V3;
@@ -139,6 +142,7 @@ settings! {
     bypass_partial_aggregation: bool = "spark.sql.execution.bypassPartialAggregation", "false", flag, V4;
     combine_adjacent_aggregation: bool = "spark.sql.execution.combineAdjacentAggregation", "true", flag, V4;
     object_hash_fallback: u32 = "spark.sql.objectHashAggregate.sortBased.fallbackThreshold", "128", whole, V3;
+    window_limit_threshold: f64 = "spark.sql.optimizer.windowGroupLimitThreshold", "1000", number, V3;
     range_sample_size: u32 = "spark.sql.execution.rangeExchange.sampleSizePerPartition", "100", count::<ANY>, V3;
     sort_before_repartition: bool = "spark.sql.execution.sortBeforeRepartition", "true", flag, V3;
 

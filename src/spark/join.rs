@@ -142,6 +142,7 @@ pub enum Reason {
     Hashable,
     BroadcastOff,
     NeitherSideMayBeCopied,
+    OnlyALoop,
 }
 
 /// Picks the algorithm for a join, which has equality keys or none.
@@ -170,7 +171,12 @@ pub fn select(how: JoinType, has_keys: bool, inputs: [Input; 2], conf: &Conf) ->
         }
     };
 
-    if let Some(side) = smallest(&|side| hinted(Hint::Broadcast, side) && how.may_copy(side)) {
+    // A nested loop can hold either side, though one whose unmatched rows are kept costs it a second pass.
+    let to_broadcast = |fits: &dyn Fn(Side) -> bool| {
+        smallest(&|side| fits(side) && how.may_copy(side)).or_else(|| smallest(&|side| fits(side) && !has_keys))
+    };
+
+    if let Some(side) = to_broadcast(&|side| hinted(Hint::Broadcast, side)) {
         return (broadcast(side), Reason::Hinted);
     }
     if has_keys && anywhere(Hint::Merge) {
@@ -182,12 +188,13 @@ pub fn select(how: JoinType, has_keys: bool, inputs: [Input; 2], conf: &Conf) ->
     if how == JoinType::Inner && anywhere(Hint::ShuffleReplicateNl) {
         return (Algorithm::Cartesian, Reason::Hinted);
     }
-    if let Some(side) = smallest(&|side| how.may_copy(side) && matches!(by_size(side), Reason::Small { .. })) {
+    if let Some(side) = to_broadcast(&|side| matches!(by_size(side), Reason::Small { .. })) {
         return (broadcast(side), by_size(side));
     }
     let reason = smallest(&|side| how.may_copy(side)).map_or(Reason::NeitherSideMayBeCopied, by_size);
     if !has_keys {
-        return (Algorithm::Cartesian, reason);
+        let side = to_broadcast(&|_| how != JoinType::Inner);
+        return side.map_or((Algorithm::Cartesian, reason), |side| (broadcast(side), Reason::OnlyALoop));
     }
     let fits_by_estimate = |side: Side| {
         let limit = conf.broadcast_threshold.map_or(-1.0, Bytes::get) * f64::from(conf.shuffle_partitions);

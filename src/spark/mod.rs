@@ -5,6 +5,7 @@ pub mod codec;
 pub mod conf;
 pub mod files;
 pub mod hash;
+pub mod jdbc;
 pub mod join;
 pub mod map_status;
 pub mod memory;

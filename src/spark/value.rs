@@ -61,6 +61,11 @@ impl KeyType {
         matches!(self, Self::Byte | Self::Short | Self::Int | Self::Long)
     }
 
+    /// Whether every value is a whole number, of days or microseconds if need be, so that ranges can be cut evenly.
+    pub fn is_countable(self) -> bool {
+        self.is_integral() || matches!(self, Self::Date | Self::Timestamp)
+    }
+
     /// The type that Spark casts both sides of `a = b` to before hashing, where that keeps every value.
     pub fn common(self, other: Self) -> Option<Self> {
         (self == other || self.is_integral() && other.is_integral()).then(|| self.max(other))

@@ -67,6 +67,7 @@ pub fn spreadable<'a>(given: &Given<'a>) -> Result<Vec<Skewed<'a>>, WhyNot> {
     let mut sites = shuffled(given)?;
     for (keep, why_not) in [
         ((|site| !site.is_switched) as fn(&Site) -> bool, "AQE already turns every join into a broadcast"),
+        (|site| site.join.between.is_none(), "a range join has no key to spread"),
         (|site| !site.join.on.is_empty(), "a cross join has no key"),
         (
             |site| site.join.how != JoinType::Full,

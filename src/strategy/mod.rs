@@ -5,17 +5,33 @@ mod aqe_tuned;
 mod as_is;
 mod broadcast;
 mod broadcast_hot;
+mod columns;
+mod compact;
+mod dataframe;
+mod jdbc_read;
+mod jdbc_write;
 mod joins;
+mod layout;
 mod more_partitions;
 mod naive;
+mod prune;
+mod range_buckets;
 mod salted;
+mod split_size;
 mod spread_nulls;
+mod state_partitions;
+mod two_level;
 mod two_phase;
+mod udfs;
+mod windows;
+mod writes;
+
+use std::sync::Arc;
 
 use crate::problem::Problem;
 use crate::run::Run;
 use crate::sim::plan::Steps;
-use crate::workload::Workload;
+use crate::workload::{NodeId, Op, Table, Workload};
 
 /// Every strategy, in the order that a combination applies them: switches, then rewrites, then tuning.
 pub const ALL: &[&dyn Strategy] = &[
@@ -23,12 +39,42 @@ pub const ALL: &[&dyn Strategy] = &[
     &naive::Naive,
     &aqe::Coalesce,
     &aqe::Skew,
+    &columns::ONE_SELECT,
+    &columns::WITH_COLUMNS,
+    &columns::REDUCE,
+    &columns::TEMP_VIEWS,
+    &columns::STRUCT,
+    &columns::TRANSFORM,
+    &udfs::BUILT_IN,
+    &udfs::JVM,
+    &udfs::PANDAS,
+    &udfs::PYARROW,
+    &udfs::ARROW,
+    &udfs::PICKLED,
+    &dataframe::DataFrame,
+    &prune::Prune,
+    &layout::PartitionTable,
+    &layout::SortTable,
+    &compact::Compact,
+    &jdbc_read::BetterBounds,
+    &jdbc_read::FetchSize,
+    &range_buckets::RangeBuckets,
     &broadcast::Broadcast,
     &broadcast_hot::BroadcastHot,
     &spread_nulls::SpreadNulls,
     &salted::Salted,
     &salted::SaltedHot,
     &two_phase::TwoPhase,
+    &two_level::TwoLevel,
+    &windows::PartitionedWindow,
+    &windows::TopK,
+    &writes::Coalesce,
+    &writes::Repartition,
+    &writes::Rebalance,
+    &jdbc_write::BatchSize,
+    &jdbc_write::RewriteInserts,
+    &split_size::SplitSize,
+    &state_partitions::StatePartitions,
     &more_partitions::MorePartitions,
     &aqe_tuned::AqeTuned,
 ];
@@ -40,6 +86,11 @@ pub trait Strategy: Sync {
     fn name(&self) -> &'static str;
 
     fn summary(&self) -> &'static str;
+
+    /// Whether it is tried on `job` without being asked for. The remedies for one trap stay out of other rankings.
+    fn concerns(&self, _job: &Workload) -> bool {
+        true
+    }
 
     /// The rewrites worth simulating, the simplest first.
     fn candidates(&self, given: &Given) -> Result<Vec<Rewrite>, WhyNot>;
@@ -109,6 +160,30 @@ impl Rewrite {
         &mut self.job
     }
 
+    fn changing(mut self, tables: &[Arc<Table>], change: impl Fn(&mut Table)) -> Self {
+        for table in tables {
+            self.plan().change_table(&table.name, |table| {
+                let mut table = table.clone();
+                change(&mut table);
+                table
+            });
+        }
+        self
+    }
+
+    /// Puts other operators in the place of some, over the same inputs.
+    fn reworking(mut self, ops: impl IntoIterator<Item = (NodeId, Op)>) -> Result<Self, WhyNot> {
+        for (node, op) in ops {
+            let inputs = self.job[node].inputs.clone();
+            self.plan().rework(node, op, &inputs)?;
+        }
+        Ok(self)
+    }
+
+    fn handicapped(self, handicap: Option<&str>) -> Self {
+        Self { handicap: handicap.map(str::to_owned), ..self }
+    }
+
     /// Sets a Spark setting. One that already has the value is not listed.
     fn set(mut self, name: &str, value: impl ToString) -> Result<Self, WhyNot> {
         let (before, value) = (self.job.conf.clone(), value.to_string());
@@ -168,6 +243,26 @@ impl Given<'_> {
     fn hot_share(&self) -> f64 {
         (1.0 / f64::from(self.job.conf.planned_partitions())).max(0.25 / self.lanes()).min(0.25)
     }
+}
+
+/// What `pick` finds in a scenario's operators. A log's are fitted stand-ins, which no fix can edit.
+fn operators<'a, T>(job: &'a Workload, pick: impl Fn(&'a Op) -> Option<T>) -> Vec<(NodeId, T)> {
+    let nodes = if job.log.is_none() { job.live() } else { Vec::new() };
+    nodes.into_iter().filter_map(|node| Some((node, pick(&job[node].op)?))).collect()
+}
+
+/// A scenario's tables that pass `test`.
+fn tables(job: &Workload, test: impl Fn(&Table) -> bool) -> Vec<Arc<Table>> {
+    if job.log.is_none() { job.tables().into_iter().filter(|table| test(table)).collect() } else { Vec::new() }
+}
+
+/// `found`, unless it is empty.
+fn some<T>(found: Vec<T>, why_not: &str) -> Result<Vec<T>, WhyNot> {
+    if found.is_empty() { Err(why_not.into()) } else { Ok(found) }
+}
+
+fn names(tables: &[Arc<Table>]) -> String {
+    tables.iter().map(|table| table.name.as_str()).collect::<Vec<_>>().join(" and ")
 }
 
 /// The strategies that `a+b` names, in the order that they apply.

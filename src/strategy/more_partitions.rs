@@ -21,6 +21,9 @@ impl Strategy for MorePartitions {
 
     fn candidates(&self, given: &Given) -> Result<Vec<Rewrite>, WhyNot> {
         given.require_shuffle()?;
+        if given.job.is_stateful() {
+            return Err("a checkpoint fixes the number of state partitions; `state-partitions` starts a new one".into());
+        }
         let conf = &given.job.conf;
         let (now, slots) = (f64::from(conf.planned_partitions()), f64::from(conf.slots()));
         let written = given.run.stages.iter().map(|stage| stage.tasks.iter().map(|task| task.write_bytes.get()).sum());

@@ -26,6 +26,9 @@ impl Strategy for TwoPhase {
     }
 
     fn candidates(&self, given: &Given) -> Result<Vec<Rewrite>, WhyNot> {
+        if given.job.is_stateful() {
+            return Err("Spark refuses two aggregates on a stream, unless both are over time windows".into());
+        }
         let mut sites = sites(given)?;
         sites.truncate(sites.iter().filter(|site| site.share >= given.hot_share()).count().max(1));
         let titles = sites.iter().map(|site| site.title.as_str()).collect::<Vec<_>>().join(" and ");

@@ -1,5 +1,9 @@
 //! A job as a graph of operators, with the settings that it runs under.
 
+mod access;
+mod buckets;
+mod code;
+mod jdbc;
 mod log;
 mod op;
 mod schema;
@@ -9,12 +13,16 @@ use std::collections::BTreeSet;
 use std::ops::Index;
 use std::sync::Arc;
 
+pub use access::{Access, Language, Origin, Selection};
+pub use code::{Derive, Engine, Purpose, Style, Udf, Work};
+pub use jdbc::{Bounds, Database, DatabaseCosts, Insert, JdbcRead};
 pub use log::{Arrival, Coalesced, Fit, Log, Logged, LoggedStage, LoggedTask};
-pub use op::{Aggregate, Exchange, Expr, Filter, Function, Join, Op, Salt};
+pub use op::{Aggregate, Between, Bucket, Bucketed, Exchange, Expr, Filter, Function, Join, Op, Salt};
 pub use schema::{Column, key_type};
 use serde::Serialize;
 pub use table::{Files, KeyWidths, Payload, Table};
 
+use crate::keys::Key;
 use crate::problem::Problem;
 use crate::spark::Conf;
 use crate::spark::join::Hint;
@@ -31,12 +39,30 @@ pub struct RowCost {
     pub wait: Seconds,
 }
 
+/// How the user lets a fix change an operator's result. Without it, every fix returns the same rows.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Leeway {
+    /// A window may start again for each value of these columns.
+    pub by: Vec<String>,
+    /// A window need keep only this many rows of each group.
+    pub top: Option<u32>,
+    /// A key's list may come as several rows.
+    pub chunks: bool,
+}
+
 #[derive(Debug, Clone)]
 pub struct Node {
     pub op: Op,
     pub inputs: Vec<NodeId>,
     pub columns: Vec<Column>,
     pub cost: RowCost,
+    pub leeway: Leeway,
+}
+
+impl Node {
+    fn new(op: Op, inputs: &[NodeId], columns: Vec<Column>) -> Self {
+        Self { op, inputs: inputs.to_vec(), columns, cost: RowCost::default(), leeway: Leeway::default() }
+    }
 }
 
 /// A job to simulate. Nodes enter only through [`push`](Self::push), so every column that one names exists.
@@ -56,14 +82,13 @@ pub struct Workload {
 impl Workload {
     /// A job that scans `table`, and so far does nothing else.
     pub fn new(name: String, conf: Conf, table: Arc<Table>) -> Self {
-        let scan =
-            Node { columns: schema::of_table(&table), op: Op::Source(table), inputs: vec![], cost: RowCost::default() };
+        let scan = Node::new(Op::Source(table.clone()), &[], schema::of_table(&table));
         Self { name, conf, log: None, scale: 1.0, stand_ins: BTreeSet::new(), nodes: vec![scan], root: NodeId(0) }
     }
 
     /// An application in which every stage keeps its recorded tasks, until operators are added for some.
     pub fn of_log(name: String, log: Log) -> Self {
-        let whole = Node { op: Op::Application, inputs: vec![], columns: vec![], cost: RowCost::default() };
+        let whole = Node::new(Op::Application, &[], Vec::new());
         Self {
             name,
             conf: log.conf.clone(),
@@ -87,12 +112,26 @@ impl Workload {
     /// Adds an operator, unless it names a column that its inputs lack.
     pub fn push(&mut self, op: Op, inputs: &[NodeId]) -> Result<NodeId, Problem> {
         let columns = schema::output(&op, &inputs.iter().map(|&input| &self[input].columns[..]).collect::<Vec<_>>())?;
-        self.nodes.push(Node { op, inputs: inputs.to_vec(), columns, cost: RowCost::default() });
+        self.nodes.push(Node::new(op, inputs, columns));
         Ok(NodeId(self.nodes.len() - 1))
     }
 
     pub fn set_cost(&mut self, node: NodeId, cost: RowCost) {
         self.nodes[node.0].cost = cost;
+    }
+
+    pub fn set_leeway(&mut self, node: NodeId, leeway: Leeway) {
+        self.nodes[node.0].leeway = leeway;
+    }
+
+    /// Puts `op` over `inputs` in the place of an operator that emits the same columns.
+    pub fn rework(&mut self, node: NodeId, op: Op, inputs: &[NodeId]) -> Result<(), Problem> {
+        let new = self.push(op, inputs)?;
+        if self[new].columns != self[node].columns {
+            return Err(Problem::new("the operator emits other columns than the one that it replaces"));
+        }
+        self.nodes[node.0] = Node { cost: self[node].cost, leeway: self[node].leeway.clone(), ..self[new].clone() };
+        Ok(())
     }
 
     /// Makes the readers of `node` read `with` instead, cut down to the columns that they had.
@@ -135,6 +174,48 @@ impl Workload {
             Op::Source(table) | Op::Logged(Logged { table, .. }) => table,
             _ => self.leading_table(self[node].inputs[0]),
         }
+    }
+
+    /// The table's key column that `column` of `node`'s output comes from.
+    pub fn source_key(&self, node: NodeId, column: &str) -> Option<&Key> {
+        let Node { op, inputs, .. } = &self[node];
+        match op {
+            Op::Source(table) => table.key(column),
+            Op::Project(outputs) => match outputs.iter().find(|(name, _)| name == column)? {
+                (_, Expr::Column(source)) => self.source_key(inputs[0], source),
+                (_, Expr::Computed { .. }) => None,
+            },
+            _ => {
+                let has = |input: &&NodeId| self[**input].columns.iter().any(|own| own.name == column);
+                self.source_key(*inputs.iter().find(has)?, column)
+            }
+        }
+    }
+
+    /// The columns of `node`'s output as Spark counts them, where one payload stands for many.
+    pub fn width(&self, node: NodeId) -> u32 {
+        let Node { op, inputs, columns, .. } = &self[node];
+        let beyond = |input: &NodeId| self.width(*input) - self[*input].columns.len() as u32;
+        columns.len() as u32
+            + match op {
+                Op::Source(table) => table.access.selected_columns() - 1,
+                Op::Aggregate(_) => 0,
+                Op::Project(_) if columns.iter().all(|column| column.key.is_some()) => 0,
+                Op::Derive(derive) => beyond(&inputs[0]) + derive.added() - 1,
+                Op::Join(join) if !join.how.is_filter() => inputs.iter().map(beyond).sum(),
+                _ => inputs.first().map_or(0, beyond),
+            }
+    }
+
+    /// The time between two micro-batches, if `node`'s rows are a stream.
+    pub fn trigger(&self, node: NodeId) -> Option<Seconds> {
+        self.log.is_none().then(|| self.leading_table(node).access.trigger).flatten()
+    }
+
+    /// Whether the job is a stream with an aggregate, whose state lasts from one micro-batch to the next.
+    pub fn is_stateful(&self) -> bool {
+        let keeps_state = |&node: &NodeId| matches!(self[node].op, Op::Aggregate(_)) && self.trigger(node).is_some();
+        self.trigger(self.root).is_some() && self.live().iter().any(keeps_state)
     }
 
     /// Gives the table called `name` that many times the rows and files.

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Logged, Payload, Table};
-use crate::keys::KeySet;
+use super::{Derive, Insert, Logged, Payload, Table, Udf};
+use crate::keys::{Code, KeySet};
 use crate::spark::join::{Hint, JoinType};
 
 #[derive(Debug, Clone)]
@@ -13,25 +13,34 @@ pub enum Op {
     Filter(Filter),
     /// The output's columns, each with its source.
     Project(Vec<(String, Expr)>),
+    Derive(Derive),
+    Udf(Udf),
     Salt(Salt),
+    Bucket(Bucket),
     Join(Join),
     Aggregate(Aggregate),
     /// Numbers the rows of each key in the order of one column. With no key, all rows are one group.
     Window {
         by: Vec<String>,
         order: Option<String>,
+        /// Only this many rows of each group stay.
+        top: Option<u32>,
     },
     /// A total order.
     Sort {
         by: Vec<String>,
     },
     Exchange(Exchange),
+    /// Merges neighbouring tasks into this many, without a shuffle.
+    Coalesce(u32),
     /// The rows of two inputs that have the same columns.
     Union,
     /// Stores the rows in a folder for each value of `by`.
     Write {
         by: Vec<String>,
     },
+    /// Appends the rows to a table in a database.
+    Insert(Insert),
     Logged(Logged),
     /// The root of a logged application. Each input ends a query, and the log says when each may start.
     Application,
@@ -68,10 +77,43 @@ pub struct Salt {
     pub copy: bool,
 }
 
-/// An equi-join on columns that both sides have under the same names. With none, it is a cross join.
+/// Adds a long column that says which stretch of `width` values a row is in.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Bucket {
+    pub column: String,
+    /// In the units of the values: days for a date, and microseconds for a timestamp.
+    pub width: Code,
+    pub of: Bucketed,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Bucketed {
+    Point(String),
+    /// A row is emitted once for each bucket that its interval reaches.
+    Interval {
+        between: Between,
+        /// The least and greatest values that the intervals are spread over.
+        covers: [Code; 2],
+    },
+}
+
+/// The condition `start <= column < end`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Between {
+    /// A key column of the left side.
+    pub column: String,
+    /// The user's names for two columns within the right side's payload.
+    pub start: String,
+    pub end: String,
+    /// The mean number of right rows that a left row matches.
+    pub matches: f64,
+}
+
+/// A join on columns that both sides have under the same names, on a range, or on both. With neither, it is a cross join.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Join {
     pub on: Vec<String>,
+    pub between: Option<Between>,
     pub how: JoinType,
     /// `<=>`: NULL matches NULL.
     pub null_safe: bool,

@@ -1,6 +1,6 @@
 //! The columns that each operator emits, and whether it finds those that it reads.
 
-use super::{Expr, Filter, Function, Join, Op, Table};
+use super::{Bucketed, Expr, Filter, Function, Join, Op, Purpose, Table};
 use crate::problem::Problem;
 use crate::spark::join::JoinType;
 use crate::spark::value::KeyType;
@@ -34,8 +34,22 @@ pub(super) fn output(op: &Op, inputs: &[&[Column]]) -> Result<Vec<Column>, Probl
         (Op::Source(table), []) => of_table(table),
         (Op::Logged(logged), [] | [_]) => of_table(&logged.table),
         (Op::Application, _) => Vec::new(),
-        (Op::Filter(Filter::Share(_)), [input]) => input.to_vec(),
-        (Op::Filter(Filter::Keys { column, .. }), [input]) => key_type(input, column).map(|_| input.to_vec())?,
+        (Op::Filter(filter), [input]) => filtered(filter, input)?,
+        (Op::Coalesce(_) | Op::Insert(_), [input]) => input.to_vec(),
+        (Op::Derive(derive), [input]) => {
+            derive.of.as_ref().map(|of| find(input, of)).transpose()?;
+            [input, &[Column::plain(&derive.output)][..]].concat()
+        }
+        (Op::Udf(udf), [input]) => match (find(input, &udf.of)?, &udf.purpose) {
+            (_, Purpose::Column { name, .. }) => [input, &[Column::plain(name)][..]].concat(),
+            (_, Purpose::Test(filter)) => filtered(filter, input)?,
+        },
+        (Op::Bucket(bucket), [input]) => {
+            if let Bucketed::Point(column) = &bucket.of {
+                key_type(input, column)?;
+            }
+            [input, &[Column { name: bucket.column.clone(), key: Some(KeyType::Long) }][..]].concat()
+        }
         (Op::Project(outputs), [input]) => {
             let project = |(name, expr): &(String, Expr)| match expr {
                 Expr::Column(source) => Ok(Column { name: name.clone(), key: find(input, source)?.key }),
@@ -59,7 +73,7 @@ pub(super) fn output(op: &Op, inputs: &[&[Column]]) -> Result<Vec<Column>, Probl
             }
             [keys(input, &aggregate.by)?, vec![Column::plain(&aggregate.output)]].concat()
         }
-        (Op::Window { by, order }, [input]) => {
+        (Op::Window { by, order, .. }, [input]) => {
             keys(input, by)?;
             order.as_ref().map(|order| find(input, order)).transpose()?;
             [input, &[Column::plain(&Column::free_name("row_number", input))][..]].concat()
@@ -75,8 +89,17 @@ pub(super) fn output(op: &Op, inputs: &[&[Column]]) -> Result<Vec<Column>, Probl
     no_repeats(columns)
 }
 
+fn filtered(filter: &Filter, input: &[Column]) -> Result<Vec<Column>, Problem> {
+    if let Filter::Keys { column, .. } = filter {
+        key_type(input, column)?;
+    }
+    Ok(input.to_vec())
+}
+
 fn joined(join: &Join, left: &[Column], right: &[Column]) -> Result<Vec<Column>, Problem> {
-    if join.on.is_empty() && join.how != JoinType::Inner {
+    if let Some(between) = &join.between {
+        key_type(left, &between.column)?;
+    } else if join.on.is_empty() && join.how != JoinType::Inner {
         return Err(Problem::new(format!("a {} join needs a key", join.how)).hint("name one with `on`"));
     }
     keys(left, &join.on)?;

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use super::Access;
 use crate::keys::{Code, Count, Distribution, Key, NULL};
+use crate::spark::{Conf, files};
 use crate::units::Bytes;
 
 #[derive(Debug, Clone)]
@@ -15,6 +17,7 @@ pub struct Table {
     pub payload: Option<Payload>,
     /// The key column in whose order the rows are stored; otherwise they are scattered evenly.
     pub sorted_by: Option<String>,
+    pub access: Access,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -41,7 +44,70 @@ pub struct KeyWidths {
     pub widths: Vec<(Code, f64)>,
 }
 
+impl Files {
+    /// `count` equal files with `bytes` among them.
+    pub fn sharing(bytes: f64, count: u64, splittable: bool) -> Self {
+        Self::Sized { count, size: Bytes::rounded(bytes / count as f64).max(Bytes(1)), splittable }
+    }
+
+    /// The files, of which a table that only counts its scan tasks has one for each.
+    pub fn count(self) -> u64 {
+        let (Self::Tasks(count) | Self::Sized { count, .. }) = self;
+        count
+    }
+
+    /// Each scan task's share of the files, in any unit, and the files that it opens.
+    pub fn tasks(self, conf: &Conf) -> Vec<(u64, usize)> {
+        match self {
+            Self::Tasks(tasks) => vec![(1, 1); tasks as usize],
+            Self::Sized { count, size, splittable } => {
+                let packed = files::pack(&vec![size.0; count as usize], splittable, conf);
+                packed.iter().map(|pieces| (pieces.iter().map(|piece| piece.length).sum(), pieces.len())).collect()
+            }
+        }
+    }
+
+    pub fn with_count(self, count: u64) -> Self {
+        match self {
+            Self::Tasks(_) => Self::Tasks(count),
+            Self::Sized { size, splittable, .. } => Self::Sized { count, size, splittable },
+        }
+    }
+}
+
 impl Table {
+    /// A table of files, with no columns yet.
+    pub fn new(name: String, rows: f64, files: Files) -> Self {
+        Self { name, rows, files, keys: Vec::new(), payload: None, sorted_by: None, access: Access::default() }
+    }
+
+    pub fn key(&self, column: &str) -> Option<&Key> {
+        self.keys.iter().find(|(name, _)| name == column).map(|(_, key)| key)
+    }
+
+    /// The payload, as far as the job keeps it.
+    pub fn selected_payload(&self) -> Option<Payload> {
+        let whole = self.payload.clone()?;
+        Some(match &self.access.select {
+            Some(select) => Payload { width: select.width, by_key: None, ..whole },
+            None => whole,
+        })
+    }
+
+    /// The folders that hold its files.
+    pub fn folders(&self) -> u64 {
+        let key = self.access.partitioned_by.as_ref().and_then(|column| self.key(column));
+        key.map_or(1, |key| key.counts.distinct().round().max(1.0) as u64)
+    }
+
+    /// The key column whose order decides which task gets a row.
+    pub fn ordered_by(&self) -> Option<&String> {
+        match self.access.jdbc() {
+            Some(read) => read.bounds.as_ref().map(|bounds| &bounds.column),
+            None => self.access.partitioned_by.as_ref().or(self.sorted_by.as_ref()),
+        }
+    }
+
     pub fn payload_name(&self) -> String {
         format!("{}.payload", self.name)
     }
@@ -76,8 +142,7 @@ impl Table {
         let files = match self.files {
             Files::Tasks(tasks) => Files::Tasks(more(tasks)),
             Files::Sized { count, size, splittable } => {
-                let size = Bytes::rounded(size.get() * factor * count as f64 / more(count) as f64).max(Bytes(1));
-                Files::Sized { count: more(count), size, splittable }
+                Files::sharing(size.get() * factor * count as f64, more(count), splittable)
             }
         };
         Self { rows, files, keys: keys.collect(), ..self.clone() }

@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use skewsim::spark::coalesce::{self, Coalesce};
 use skewsim::spark::value::KeyType;
-use skewsim::spark::{Conf, files, hash, map_status, skew};
+use skewsim::spark::{Conf, files, hash, jdbc, map_status, skew};
 
 fn vectors(name: &str) -> Vec<Value> {
     let text = std::fs::read_to_string(crate::data(&format!("vectors/{name}.jsonl"))).unwrap();
@@ -130,5 +130,17 @@ fn files_are_packed_into_sparks_tasks() {
             task.iter().map(|piece| json!([piece.file, piece.offset, piece.length])).collect::<Value>()
         };
         assert_eq!(tasks.iter().map(pieces).collect::<Value>(), line["tasks"], "{line}");
+    }
+}
+
+#[test]
+fn a_jdbc_read_is_cut_where_spark_cuts_it() {
+    for line in vectors("jdbc").into_iter().filter(|line| line["error"].is_null()) {
+        let kind: KeyType = get::<String>(&line, "type").parse().unwrap();
+        let whole = |text: &str| kind.as_whole(&kind.parse(text.trim_matches(['"', '\''])).unwrap()).unwrap();
+        let [lower, upper] = ["lower", "upper"].map(|field| whole(&line[field].to_string()) as i64);
+        let predicates = get::<Vec<Option<String>>>(&line, "predicates").into_iter().flatten().skip(1);
+        let starts = predicates.map(|test| whole(test.split(" AND ").next().unwrap().split(">= ").nth(1).unwrap()));
+        assert_eq!(jdbc::cuts(lower, upper, get(&line, "count")), starts.collect::<Vec<_>>(), "{line}");
     }
 }

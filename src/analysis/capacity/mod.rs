@@ -109,7 +109,7 @@ pub fn plan(
     options: &Options,
     progress: Progress,
 ) -> Result<Plan, Problem> {
-    let (strategies, sim, market) = (options.combinations()?, options.simulator(), Market::new(machines, job)?);
+    let (strategies, sim, market) = (options.combinations(job)?, options.simulator(), Market::new(machines, job)?);
     let (figures, cluster) = (Figures::of(&sim.run(job)), market.housing(&job.conf));
     let cost = figures.as_ref().ok().zip(cluster.as_ref()).map(|(run, on)| market.cost(on.price, run.times.wall));
     let (salts, tried) = (options.salts, Default::default());

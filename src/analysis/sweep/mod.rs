@@ -66,7 +66,7 @@ pub struct Cell {
 
 /// Runs the strategies that `options` names, or else all, at every combination of the axes' values.
 pub fn sweep(job: &Workload, mut axes: Vec<Axis>, options: &Options, progress: Progress) -> Result<Sweep, Problem> {
-    let mut strategies = options.combinations()?;
+    let mut strategies = options.combinations(job)?;
     strategies.retain(|(name, _)| options.strategies.is_empty() || options.strategies.contains(name));
     let sim = options.simulator();
     let count = check(&sim, job, &mut axes)?;

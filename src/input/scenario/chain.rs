@@ -2,83 +2,27 @@
 
 use std::sync::Arc;
 
-use super::field::{At, Fault, Names, given, refuse_others};
+use super::field::{At, Fault, Names};
 use super::format::{self, Step, WriteDistribution};
 use super::table::{self, Tables};
+use super::{jdbc, step};
 use crate::input::limits;
 use crate::problem::Problem;
 use crate::spark::Conf;
 use crate::spark::conf::MAX_PARTITIONS;
 use crate::units::Seconds;
-use crate::workload::{self, Aggregate, Column, Exchange, Expr, Function, NodeId, Op, RowCost, Table, Workload};
+use crate::workload::{
+    self, Aggregate, Column, Exchange, Expr, Function, Leeway, NodeId, Op, RowCost, Table, Workload,
+};
 
 pub fn build(name: String, conf: Conf, tables: &Tables, spec: &format::Job) -> Result<Workload, Fault> {
-    check_steps(&spec.steps, true, &mut 0)?;
+    step::check(&spec.steps, true, &mut 0)?;
     let from = tables.named(&spec.from)?;
     let mut job = Workload::new(name, conf, from.clone());
     let root = Chain { end: job.root(), job: &mut job, tables, from }.follow(&spec.steps)?;
     job.set_root(root);
     job.stand_ins.clone_from(&tables.stand_ins);
     Ok(job)
-}
-
-/// Checks what needs no columns: the number of steps, the fields of each, and the place of a write.
-fn check_steps(steps: &[Step], ends_job: bool, seen: &mut usize) -> Result<(), Fault> {
-    for (index, step) in steps.iter().enumerate() {
-        *seen += 1;
-        if *seen > limits::STEPS {
-            return Err(step.op.blame(format!("the job is over the limit of {} steps", limits::STEPS)));
-        }
-        if *step.op == format::Op::Write && !(ends_job && index + 1 == steps.len()) {
-            return Err(step
-                .op
-                .refuse("a write must be the job's last step", "describe what follows as another scenario"));
-        }
-        let (owner, taken): (_, &[_]) = match *step.op {
-            format::Op::Filter => ("a filter", &["keep", "column", "only", "except", "not_null", "cpu", "wait"]),
-            format::Op::Project => ("a project", &["columns", "payload", "compression", "cpu", "wait"]),
-            format::Op::Join => {
-                ("a join", &["with", "on", "with_on", "how", "hint", "null_safe", "with_steps", "cpu", "wait"])
-            }
-            format::Op::Aggregate => ("an aggregate", &["by", "function", "of", "map_side", "cpu", "wait"]),
-            format::Op::Window => ("a window", &["by", "order", "cpu", "wait"]),
-            format::Op::Sort => ("a sort", &["by"]),
-            format::Op::Repartition => ("a repartition", &["by", "partitions", "range"]),
-            format::Op::Rebalance => ("a rebalance", &["by"]),
-            format::Op::Write => ("a write", &["by", "distribution", "cpu", "wait"]),
-        };
-        let fields = given!(
-            step,
-            keep,
-            column,
-            only,
-            except,
-            not_null,
-            columns,
-            payload,
-            compression,
-            with,
-            on,
-            with_on,
-            how,
-            hint,
-            null_safe,
-            with_steps,
-            by,
-            function,
-            of,
-            map_side,
-            order,
-            partitions,
-            range,
-            distribution,
-            cpu,
-            wait
-        );
-        refuse_others(owner, &fields, taken)?;
-        check_steps(step.with_steps.as_deref().map_or(&[], Vec::as_slice), false, seen)?;
-    }
-    Ok(())
 }
 
 pub struct Chain<'a> {
@@ -93,7 +37,14 @@ pub struct Chain<'a> {
 impl Chain<'_> {
     pub fn follow(mut self, steps: &[Step]) -> Result<NodeId, Fault> {
         for step in steps {
+            self.check_streamed(step)?;
+            let leeway = Leeway {
+                by: key_names(self.columns(), &step.allow_by)?,
+                top: count(&step.allow_top, "allow_top", i32::MAX as u32)?,
+                chunks: step.allow_chunks.as_deref() == Some(&true),
+            };
             self.add(step)?;
+            self.job.set_leeway(self.end, leeway);
             self.job.set_cost(self.end, RowCost { cpu: per_row(&step.cpu)?, wait: per_row(&step.wait)? });
         }
         Ok(self.end)
@@ -103,27 +54,40 @@ impl Chain<'_> {
         let by = key_names(self.columns(), &step.by)?;
         let op = match *step.op {
             format::Op::Join => return self.join(step),
-            format::Op::Filter => Op::Filter(self.filter(step)?),
+            format::Op::Filter => self.tested(step, self.filter(step)?)?,
+            format::Op::Columns => self.derive(step)?,
+            format::Op::Udf => self.udf(step)?,
             format::Op::Project => self.project(step)?,
             format::Op::Aggregate => self.aggregate(step, by)?,
             format::Op::Window => {
                 let order = step.order.as_ref().map(|order| order.read(|name| self.resolve(name))).transpose()?;
-                Op::Window { by, order: order.or_else(|| self.own_payload()) }
+                Op::Window {
+                    by,
+                    order: order.or_else(|| self.own_payload()),
+                    top: count(&step.top, "top", i32::MAX as u32)?,
+                }
             }
             format::Op::Sort => Op::Sort { by },
+            format::Op::Coalesce => {
+                let uncounted =
+                    || step.op.refuse("the coalesce has no number of partitions", "add, say, `partitions = 8`");
+                Op::Coalesce(count(&step.partitions, "partitions", MAX_PARTITIONS)?.ok_or_else(uncounted)?)
+            }
             format::Op::Repartition => {
-                let partitions = step.partitions.as_ref().map(|count| count.count("partitions", MAX_PARTITIONS.into()));
-                let partitions = partitions.transpose()?.map(|count| count as u32);
+                let partitions = count(&step.partitions, "partitions", MAX_PARTITIONS)?;
                 Op::Exchange(match step.range.as_deref() {
                     Some(true) => Exchange::Range { by, partitions },
                     _ => Exchange::Repartition { by, partitions },
                 })
             }
             format::Op::Rebalance => Op::Exchange(Exchange::Rebalance { by }),
-            format::Op::Write => {
-                self.distribute(step, by.clone())?;
-                Op::Write { by }
-            }
+            format::Op::Write => match &step.jdbc {
+                Some(spec) => Op::Insert(jdbc::insert(spec)?),
+                None => {
+                    self.distribute(step, by.clone())?;
+                    Op::Write { by }
+                }
+            },
         };
         self.push(op, &step.op)
     }
@@ -141,12 +105,12 @@ impl Chain<'_> {
         self.columns().iter().filter(|column| column.key.is_none()).map(|column| column.name.clone()).collect()
     }
 
-    fn own_payload(&self) -> Option<String> {
+    pub fn own_payload(&self) -> Option<String> {
         self.resolve(&self.from.payload_name()).ok()
     }
 
     /// The column that `name` means. `payload`, or the name of a table, stands for that table's payload.
-    fn resolve(&self, name: &str) -> Result<String, Problem> {
+    pub fn resolve(&self, name: &str) -> Result<String, Problem> {
         let table = if name == "payload" { &self.from.name } else { name };
         let known = || self.columns().iter().map(|column| column.name.as_str());
         let meanings = [name.to_owned(), format!("{table}.payload")];
@@ -230,12 +194,10 @@ pub fn key_names(columns: &[Column], names: &Option<At<Names>>) -> Result<Vec<St
     names.read(|names| names.0.iter().map(|name| workload::key_type(columns, name).map(|_| name.clone())).collect())
 }
 
+fn count(given: &Option<At<f64>>, field: &str, most: u32) -> Result<Option<u32>, Fault> {
+    given.as_ref().map(|count| Ok(count.count(field, most.into())? as u32)).transpose()
+}
+
 fn per_row(cost: &Option<At<String>>) -> Result<Seconds, Fault> {
-    let Some(cost) = cost else { return Ok(Seconds(0.0)) };
-    cost.read(|text| match text.parse::<Seconds>()? {
-        time if time > limits::ROW_COST => {
-            Err(format!("the time for one row is over the limit of {}", limits::ROW_COST))
-        }
-        time => Ok(time),
-    })
+    cost.as_ref().map_or(Ok(Seconds(0.0)), |cost| step::time(cost, limits::ROW_COST))
 }

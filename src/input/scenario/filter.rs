@@ -4,7 +4,7 @@ use super::chain::Chain;
 use super::field::{At, Fault, Scalar, given, refuse_others};
 use super::format::Step;
 use crate::input::limits;
-use crate::keys::{Code, KeySet, NULL};
+use crate::keys::{Code, Key, KeySet, NULL};
 use crate::problem::Problem;
 use crate::spark::value::KeyType;
 use crate::workload::{self, Filter};
@@ -12,9 +12,10 @@ use crate::workload::{self, Filter};
 impl Chain<'_> {
     pub fn filter(&self, step: &Step) -> Result<Filter, Fault> {
         if let Some(keep) = &step.keep {
-            let others = given!(step, column, only, except, not_null);
-            refuse_others("a filter with `keep`", &others, &["keep", "cpu", "wait"])?;
-            return Ok(Filter::Share(keep.share("keep")?));
+            let others = given!(step, only, except, not_null);
+            refuse_others("a filter with `keep`", &others, &["keep", "column", "udf", "work", "cpu", "wait"])?;
+            let share = keep.share("keep")?;
+            return step.column.as_ref().map_or(Ok(Filter::Share(share)), |column| self.lowest(column, share));
         }
         let no_test = || {
             let hint = "give it `keep = 0.1`, or a `column` with `only`, `except` or `not_null = true`";
@@ -35,6 +36,25 @@ impl Chain<'_> {
             return Err(not_null.refuse("as in SQL, `only` and `except` always drop NULL", "remove `not_null`"));
         }
         Ok(Filter::Keys { column: column.to_string(), keys })
+    }
+
+    /// The test `column < bound` that keeps as nearly `share` of the table's rows as whole keys can, and some.
+    fn lowest(&self, column: &At<String>, share: f64) -> Result<Filter, Fault> {
+        let counts = &self.ranged(column)?.counts;
+        let (code, within) = counts.key_at(counts.count_of(NULL).rows + share * counts.rows());
+        let [least, most] = counts.extent().unwrap_or_default();
+        let bound = (code.max(least) + Code::from(within >= 0.5)).max(least + Code::from(share > 0.0));
+        let keys = if bound > most { KeySet::not_null() } else { KeySet::Below(bound) };
+        Ok(Filter::Keys { column: column.to_string(), keys })
+    }
+
+    /// The table's column behind one that a step takes ranges of.
+    pub fn ranged(&self, column: &At<String>) -> Result<&Key, Fault> {
+        let kind = column.read(|name| workload::key_type(self.columns(), name))?;
+        let key = self.job.source_key(self.end, column).filter(|_| kind.is_countable());
+        key.ok_or_else(|| {
+            column.refuse(format!("`{}` is {kind}", **column), "a range needs a whole number, a date or a timestamp")
+        })
     }
 
     fn codes(&self, field: &str, values: &At<Vec<At<Scalar>>>, kind: KeyType) -> Result<Vec<Code>, Fault> {

@@ -1,10 +1,16 @@
 //! The fields of a scenario file. Their doc comments are the descriptions in the JSON Schema.
 
+mod source;
+mod step;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::field::{At, Names, Scalar};
+pub use source::*;
+pub use step::*;
+
+use super::field::{At, Scalar};
 
 /// A Spark job for skewsim to simulate.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -57,6 +63,21 @@ pub struct Table {
     pub compression: Option<At<f64>>,
     /// The key column in whose order the rows are stored. Otherwise they are scattered evenly.
     pub sorted_by: Option<At<String>>,
+    /// The key column that has a folder for each value.
+    pub partitioned_by: Option<At<String>>,
+    /// How many columns the payload is. Without a `payload`, each has 8 bytes.
+    pub columns: Option<At<f64>>,
+    /// The part of the payload that the job keeps. The default is all.
+    pub select: Option<At<Part>>,
+    /// The part of the payload that the result needs, which lets the strategy `prune` drop the rest.
+    pub needs: Option<At<Part>>,
+    /// The rows come from spark.range, and not from files.
+    pub generated: Option<At<bool>>,
+    pub rdd: Option<At<Rdd>>,
+    /// The table is in a database.
+    pub jdbc: Option<At<Jdbc>>,
+    /// The table is a stream, and `rows` arrive in each such interval, such as "10s".
+    pub trigger: Option<At<String>>,
     /// The columns that the job joins, groups, sorts or filters by. They are independent of each other.
     #[serde(default)]
     pub keys: IndexMap<At<String>, Key>,
@@ -119,125 +140,4 @@ pub struct Job {
     /// What is done to its rows, in order.
     #[serde(default)]
     pub steps: Vec<Step>,
-}
-
-// One struct serves every `op`, because an enum with a tag would lose the places of its fields.
-/// One operator. Each field's description starts with the ops that take it.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a step such as { op = \"sort\", by = \"id\" }")]
-pub struct Step {
-    pub op: At<Op>,
-    /// filter: the share of rows that stay, whatever their keys.
-    pub keep: Option<At<f64>>,
-    /// filter: the key column that `only`, `except` and `not_null` test.
-    pub column: Option<At<String>>,
-    /// filter: keeps the rows that have one of these values.
-    pub only: Option<At<Vec<At<Scalar>>>>,
-    /// filter: drops the rows that have one of these values or, as in SQL, NULL.
-    pub except: Option<At<Vec<At<Scalar>>>>,
-    /// filter: drops the rows whose key is NULL.
-    pub not_null: Option<At<bool>>,
-    /// project: the columns that stay.
-    pub columns: Option<At<Names>>,
-    /// project: the width of a new payload, computed from the old ones.
-    pub payload: Option<At<Scalar>>,
-    /// project: the compression of the new payload. The default is 1.
-    pub compression: Option<At<f64>>,
-    /// join: the table on the right.
-    pub with: Option<At<String>>,
-    /// join: the key columns.
-    pub on: Option<At<Names>>,
-    /// join: the right table's names for them, if they differ.
-    pub with_on: Option<At<Names>>,
-    pub how: Option<At<How>>,
-    pub hint: Option<At<Hint>>,
-    /// join: NULL matches NULL, as with `<=>`.
-    pub null_safe: Option<At<bool>>,
-    /// join: steps applied to the right table first.
-    pub with_steps: Option<At<Vec<Step>>>,
-    /// aggregate, window, sort, repartition, rebalance, write: the key columns.
-    pub by: Option<At<Names>>,
-    pub function: Option<At<Function>>,
-    /// aggregate: the column that the function reads. The default is the first table's payload.
-    pub of: Option<At<String>>,
-    /// aggregate: false if the function cannot be applied in part before the shuffle, as with a pandas UDF.
-    pub map_side: Option<At<bool>>,
-    /// window: the column that orders each key's rows. The default is the first table's payload.
-    pub order: Option<At<String>>,
-    /// repartition: the number of partitions.
-    pub partitions: Option<At<f64>>,
-    /// repartition: by ranges of the key, not by its hash.
-    pub range: Option<At<bool>>,
-    pub distribution: Option<At<WriteDistribution>>,
-    /// filter, project, join, aggregate, window, write: processor time that your code adds per row, such as "2us".
-    pub cpu: Option<At<String>>,
-    /// filter, project, join, aggregate, window, write: time spent waiting per row, such as "3ms".
-    pub wait: Option<At<String>>,
-}
-
-/// What the step does.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Op {
-    Filter,
-    Project,
-    Join,
-    Aggregate,
-    Window,
-    Sort,
-    Repartition,
-    Rebalance,
-    Write,
-}
-
-/// join: its type. The default is inner.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum How {
-    Inner,
-    #[serde(alias = "left_outer", alias = "leftouter")]
-    Left,
-    #[serde(alias = "right_outer", alias = "rightouter")]
-    Right,
-    #[serde(alias = "outer", alias = "full_outer", alias = "fullouter")]
-    Full,
-    #[serde(alias = "left_semi", alias = "leftsemi")]
-    Semi,
-    #[serde(alias = "left_anti", alias = "leftanti")]
-    Anti,
-    Cross,
-}
-
-/// join: a hint on the right table.
-#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Hint {
-    #[serde(alias = "broadcastjoin", alias = "mapjoin")]
-    Broadcast,
-    #[serde(alias = "shuffle_merge", alias = "mergejoin")]
-    Merge,
-    ShuffleHash,
-    ShuffleReplicateNl,
-}
-
-/// aggregate: what is computed for each group. The default is sum.
-#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Function {
-    Sum,
-    Count,
-    CountDistinct,
-    CollectList,
-    #[serde(alias = "mean")]
-    Avg,
-}
-
-/// write: the shuffle that comes before it. The default is none.
-#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum WriteDistribution {
-    None,
-    Hash,
-    Range,
-    Rebalance,
 }

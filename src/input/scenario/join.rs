@@ -4,7 +4,7 @@ use super::chain::{Chain, key_names};
 use super::field::{At, Fault, Names, given, refuse_others};
 use super::format::{self, How, Step};
 use crate::spark::join::{Hint, JoinType};
-use crate::workload::{Column, Expr, Join, Op};
+use crate::workload::{Between, Column, Expr, Join, Op, Table};
 
 impl Chain<'_> {
     pub fn join(&mut self, step: &Step) -> Result<(), Fault> {
@@ -30,6 +30,7 @@ impl Chain<'_> {
         }
         let join = Join {
             on,
+            between: self.between(step, from)?,
             how,
             null_safe: step.null_safe.as_deref() == Some(&true),
             hints: [None, step.hint.as_deref().copied().map(hint)],
@@ -40,16 +41,38 @@ impl Chain<'_> {
         let joined = self.job.push(Op::Join(join), &[self.end, right]);
         self.end = joined
             .map_err(|problem| step.on.as_ref().map_or(step.op.blame(problem.clone()), |on| on.blame(problem)))?;
-        Ok(())
+        match step.bucketed.as_ref().filter(|bucketed| ***bucketed) {
+            Some(bucketed) => bucketed.read(|_| self.job.bucket_join(self.end).map(drop)),
+            None => Ok(()),
+        }
+    }
+
+    fn between(&self, step: &Step, right: &Table) -> Result<Option<Between>, Fault> {
+        let Some(ends) = &step.between else {
+            let taken = ["with", "on", "with_on", "how", "hint", "null_safe", "with_steps", "cpu", "wait"];
+            return refuse_others("a join without `between`", &given!(step, column, matches, bucketed), &taken)
+                .map(|()| None);
+        };
+        let taken = ["with", "column", "between", "matches", "bucketed", "how", "hint", "with_steps", "cpu", "wait"];
+        refuse_others("a range join", &given!(step, on, with_on, null_safe), &taken)?;
+        let column =
+            step.column.as_ref().ok_or_else(|| ends.refuse("nothing lies between them", "name a key in `column`"))?;
+        self.ranged(column)?;
+        let [start, end] = (**ends).clone();
+        if start == end || [&start, &end].iter().any(|name| self.columns().iter().any(|own| own.name == **name)) {
+            return Err(ends.refuse("the two ends need names of their own", "use two that the left side does not have"));
+        }
+        let matches = step.matches.as_ref().map_or(Ok(1.0), |matches| matches.between("matches", 0.0..=right.rows))?;
+        Ok(Some(Between { column: column.to_string(), start, end, matches }))
     }
 }
 
 fn join_type(step: &Step, on: &[String]) -> Result<JoinType, Fault> {
     let how = step.how.as_deref().copied().unwrap_or(How::Inner);
     if how == How::Cross {
-        let keyed = given!(step, on, with_on, null_safe);
+        let keyed = given!(step, on, with_on, null_safe, between);
         refuse_others("a cross join", &keyed, &["with", "hint", "with_steps", "cpu", "wait"])?;
-    } else if on.is_empty() {
+    } else if on.is_empty() && step.between.is_none() {
         return Err(step.op.refuse("the join has no key", "name one with `on`, or say `how = \"cross\"`"));
     }
     Ok(match how {

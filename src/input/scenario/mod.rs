@@ -1,14 +1,19 @@
 //! A scenario file: a cluster, its tables and a chain of steps, in TOML.
 
+mod access;
 mod chain;
+mod code;
 pub(super) mod field;
 mod filter;
 mod format;
+mod jdbc;
 mod join;
 mod key;
 mod overlap;
 mod profiled;
 mod settings;
+mod step;
+mod stream;
 mod table;
 
 use std::ops::Range;

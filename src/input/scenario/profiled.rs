@@ -102,7 +102,7 @@ impl Profiled {
         let clustered = profile.keys.iter().filter(|(_, key)| key.is_clustered());
         // Of several, the finest is the one that the others follow.
         let sorted_by = clustered.max_by_key(|(_, key)| key.distinct).map(|(name, _)| name.clone());
-        let mut table = Table { name: name.to_owned(), rows, files, keys: keys.collect(), payload: None, sorted_by };
+        let mut table = Table { keys: keys.collect(), sorted_by, ..Table::new(name.to_owned(), rows, files) };
         table.payload = self.payload(&table, conf.shuffle_codec().unwrap_or_default());
         table
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::access;
 use super::field::{At, Fault, Scalar};
 use super::format::{self, Scenario};
 use super::key::KeyColumn;
@@ -98,7 +99,13 @@ fn build(
     let measured = measured.map(|own| if own.rows == rows { own } else { own.scaled(rows / own.rows) });
     let mut payload = match measured.as_ref().and_then(|measured| measured.payload.as_ref()) {
         Some(measured) => Some(changed_payload(measured, &spec.payload, &spec.compression)?),
-        None => payload(&spec.payload, &spec.compression)?,
+        None => match access::columns(spec)? {
+            Some(columns) => {
+                let longs = Payload { width: 8.0 * f64::from(columns), compression: 1.0, by_key: None };
+                Some(changed_payload(&longs, &spec.payload, &spec.compression)?)
+            }
+            None => payload(&spec.payload, &spec.compression)?,
+        },
     };
     let mut keys = measured.as_ref().map_or(Vec::new(), |measured| measured.keys.clone());
     for column in columns {
@@ -110,17 +117,14 @@ fn build(
     if keys.is_empty() && payload.is_none() {
         return Err(name.refuse(format!("table `{}` has no columns", **name), "give it `keys` or a `payload`"));
     }
-    if let Some(sorted_by) = &spec.sorted_by
-        && keys.iter().all(|(name, _)| *name != **sorted_by)
-    {
-        return Err(sorted_by.blame(Problem::unknown("key column", sorted_by, keys.iter().map(|(name, _)| &name[..]))));
-    }
     let files = match &measured {
         Some(measured) if spec.partitions.is_none() && spec.files.is_none() => measured.files,
         _ => files(spec, rows * stored_width(&keys, payload.as_ref()))?,
     };
     let sorted_by = spec.sorted_by.as_deref().cloned().or(measured.and_then(|measured| measured.sorted_by));
-    Ok(Table { name: name.to_string(), rows, files, keys, payload, sorted_by })
+    let table = Table { keys, payload, sorted_by, ..Table::new(name.to_string(), rows, files) };
+    spec.sorted_by.iter().try_for_each(|column| access::check_key(&table, column))?;
+    access::applied(spec, table)
 }
 
 fn rows(name: &At<String>, spec: &format::Table, columns: &[KeyColumn]) -> Result<f64, Fault> {

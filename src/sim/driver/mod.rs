@@ -1,8 +1,11 @@
 //! Spark's driver: submits the stages that are ready, and plans again each time that one ends.
 
+mod prelude;
 mod record;
 
 use std::collections::BTreeMap;
+
+use prelude::Prelude;
 
 use super::costs::Cost;
 use super::exec::{self, Broadcast, Execution, Findings, Product};
@@ -31,6 +34,7 @@ struct Driver<'a> {
     broadcasts: BTreeMap<usize, Broadcast>,
     /// How AQE reads each step's shuffle, in words.
     reads: BTreeMap<usize, String>,
+    prelude: Prelude,
     submitted: Vec<Submitted>,
     replay: Option<Replay<'a>>,
     /// The number of the stage that each logged stage ran in.
@@ -69,6 +73,7 @@ pub(super) fn run(sim: &Simulator, job: &Workload, steps: &Steps) -> (Run, bool)
         progress: Progress::default(),
         broadcasts: BTreeMap::new(),
         reads: BTreeMap::new(),
+        prelude: prelude::of(job, &sim.costs),
         submitted: Vec::new(),
         replay: log.map(|log| Replay::new(log, conf)),
         ran_in: BTreeMap::new(),
@@ -78,6 +83,7 @@ pub(super) fn run(sim: &Simulator, job: &Workload, steps: &Steps) -> (Run, bool)
         subject: "the logged cluster".to_owned(),
         verdict: Verdict::Estimated { effect, estimate: estimate.clone() },
     }));
+    driver.run.decisions.append(&mut driver.prelude.decisions);
     driver.note_join_choices();
     let outcome = driver.drive();
     let run = driver.conclude(outcome);
@@ -91,7 +97,7 @@ pub(super) fn run(sim: &Simulator, job: &Workload, steps: &Steps) -> (Run, bool)
 impl<'a> Driver<'a> {
     fn drive(&mut self) -> Result<(), Failure> {
         match &mut self.replay {
-            None => self.submit_ready(self.steps.root(), self.sim.costs[Cost::Query])?,
+            None => self.begin(self.prelude.time)?,
             Some(replay) => {
                 replay.began(None, 0.0, &mut self.scheduler);
                 let free = (0..replay.log.stages.len()).filter(|&stage| replay.is_free(stage)).collect();
@@ -110,6 +116,17 @@ impl<'a> Driver<'a> {
         }
     }
 
+    /// Lists the folders of one more table, or else starts a scenario's query.
+    fn begin(&mut self, now: f64) -> Result<(), Failure> {
+        let Some(listing) = self.prelude.listings.pop() else { return self.submit_ready(self.steps.root(), now) };
+        let (name, costs) = (format!("list {}", listing.table), &self.sim.costs);
+        let meter = exec::listing(listing.tasks, listing.files, costs);
+        let batch = timing::drawn(self.job, &meter, &name, costs, self.sim.seed);
+        let stage = Stage { name, tasks: meter.tasks_done(), work: meter.work(), ..Stage::default() };
+        self.launch(stage, batch, now, Submitted { boundary: None, logged: Vec::new(), is_guessed: false }, 0.0);
+        Ok(())
+    }
+
     fn stage_done(&mut self, number: usize) -> Result<(), Failure> {
         let now = self.scheduler.now();
         self.run.times.wall = Seconds(now);
@@ -124,6 +141,8 @@ impl<'a> Driver<'a> {
                 self.plan = self.plan.revised(self.steps, result, &self.progress, self.conf)?;
             }
             self.submit_ready(result, now)?;
+        } else if self.replay.is_none() {
+            self.begin(now)?;
         }
         self.release(freed)
     }
@@ -183,7 +202,7 @@ impl<'a> Driver<'a> {
         let (sim, job, steps, conf) = (self.sim, self.job, self.steps, self.conf);
         let (own_steps, inputs) = self.plan.stage(steps, boundary);
         let reads = Reads::new(&self.plan, steps, boundary, &self.progress, conf)?;
-        let is_sample = matches!(boundary, Boundary::Sample(_));
+        let is_sample = matches!(boundary, Boundary::Sample(_) | Boundary::Matches(_));
         if !is_sample {
             own_steps.iter().for_each(|&step| self.note_join(step));
             self.run.decisions.extend(reads.decisions.iter().cloned());
@@ -201,9 +220,10 @@ impl<'a> Driver<'a> {
             broadcasts,
             reads: &reads,
             conf,
+            boundary,
             findings: Findings::default(),
         };
-        let (meter, product) = execution.stage(boundary)?;
+        let (meter, product) = execution.stage()?;
         let findings = execution.findings;
         if !is_sample {
             self.run.decisions.extend(findings.decisions);

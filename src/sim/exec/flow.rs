@@ -145,6 +145,24 @@ impl Flow {
         }
     }
 
+    /// Has each of at most `tasks` tasks do the work of some neighbours, one after another (`CoalescedRDD`).
+    pub fn coalesce(&mut self, tasks: usize, relation: &Relation) {
+        let (before, tasks) = (self.rows.len(), tasks.min(self.rows.len()));
+        let ranges: Vec<Range<usize>> =
+            (0..tasks).map(|task| task * before / tasks..(task + 1) * before / tasks).collect();
+        for amounts in [&mut self.rows, &mut self.raw] {
+            *amounts = ranges.iter().map(|range| amounts[range.clone()].iter().sum()).collect();
+        }
+        self.meter.merge(&ranges);
+        self.layout.take_if(|layout| layout.tasks.iter().any(|slice| slice.share < 1.0));
+        if let Some(Layout { tasks: slices, .. }) = &mut self.layout {
+            let partitions =
+                |range: &Range<usize>| slices[range.start].partitions.start..slices[range.end - 1].partitions.end;
+            *slices = ranges.iter().map(|range| Slice { partitions: partitions(range), share: 1.0 }).collect();
+        }
+        self.carry(relation);
+    }
+
     /// The tasks that hold one key of `column`, with its share in each, if the layout tells.
     pub fn locate(&self, column: &str, code: Code) -> Vec<(usize, f64)> {
         let Some(layout) = self.layout.as_ref().filter(|_| self.grouping.is_none()) else { return Vec::new() };

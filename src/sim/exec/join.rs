@@ -6,7 +6,7 @@ use super::{Execution, Meter};
 use crate::data::Joined;
 use crate::sim::Failure;
 use crate::sim::costs::Cost;
-use crate::sim::plan::{MAX_TASKS, too_many_tasks};
+use crate::sim::plan::{Boundary, MAX_TASKS, too_many_tasks};
 use crate::sim::shuffle::{Echo, Order};
 use crate::spark::join::{Algorithm, JoinType, Side};
 use crate::spark::memory;
@@ -37,7 +37,18 @@ impl Execution<'_> {
         let built = &self.steps[input(buffered)].relation;
         match algorithm {
             Algorithm::BroadcastHash(_) => self.probe(&mut flow, join, |_| self.broadcasts[&input(buffered)].table),
-            Algorithm::BroadcastNestedLoop(_) => {}
+            Algorithm::BroadcastNestedLoop(_) => {
+                flow.meter.charge(Cost::NestedLoopPair, |task| flow.rows[task] * built.rows);
+                if self.boundary == Boundary::Matches(index) {
+                    return Ok(flow);
+                }
+                if !join.how.may_copy(buffered) {
+                    // The built side's unmatched rows are a task of their own.
+                    let rest = Flow { raw: vec![0.0], ..Flow::new(vec![0.0], Meter::new(1, &self.sim.costs, 1.0)) };
+                    let relation = flow.relation.clone();
+                    flow = flow.followed_by(rest, &relation);
+                }
+            }
             Algorithm::Cartesian => flow = self.product(flow, input(buffered), index)?,
             Algorithm::ShuffledHash(_) | Algorithm::SortMerge => {
                 let other = self.input(input(buffered))?;
@@ -63,6 +74,10 @@ impl Execution<'_> {
                 }
                 flow.echoes.extend(other.echoes);
             }
+        }
+        if join.between.is_some() && !join.on.is_empty() {
+            let per_bucket = built.rows / built.groups(&join.on).distinct().max(1.0);
+            flow.meter.charge(Cost::NestedLoopPair, |task| flow.rows[task] * per_bucket);
         }
         let streamed = flow.relation.names();
         // The output is counted by the keys that placed the input, even if nothing reads them later.
@@ -131,7 +146,7 @@ impl Execution<'_> {
             rows.len(),
             [(&left.meter, &|task| Some(task / across)), (&right.meter, &|task| Some(task % across))],
         );
-        meter.charge(Cost::JoinOutputRow, |task| rows[task]);
+        meter.charge(Cost::CartesianPair, |task| rows[task]);
         Ok(Flow { raw: rows.clone(), rows, layout: None, clustered_on: None, meter, ..left })
     }
 }

@@ -1,6 +1,7 @@
 //! The work of a stage's tasks, and the time that it comes to.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::Machine;
 use crate::run::Task;
@@ -145,6 +146,14 @@ impl Meter {
             all.work.iter_mut().zip(part.work).for_each(|(sum, own)| *sum += own * repeats);
         }
         all
+    }
+
+    /// Makes one task of each range of tasks. Each has given its memory back before the next begins.
+    pub(super) fn merge(&mut self, ranges: &[Range<usize>]) {
+        (self.tasks, self.held) = (ranges.len(), Default::default());
+        for amounts in self.amounts().into_iter().filter(|amounts| !amounts.0.is_empty()) {
+            amounts.0 = ranges.iter().map(|range| amounts.0[range.clone()].iter().sum()).collect();
+        }
     }
 
     fn amounts(&mut self) -> [&mut Amounts; 12] {

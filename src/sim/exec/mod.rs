@@ -2,11 +2,14 @@
 
 mod aggregate;
 mod broadcast;
+mod code;
 mod flow;
+mod jdbc;
 mod join;
 mod logged;
 mod machine;
 mod meter;
+mod scan;
 mod sort;
 mod source;
 
@@ -18,7 +21,7 @@ pub use logged::recorded;
 pub use machine::Machine;
 pub use meter::Meter;
 
-use super::costs::Cost;
+use super::costs::{Cost, Costs};
 use super::plan::{Boundary, Kind, Partitioning, Plan, Progress, Reads, ShuffleSpec, Steps};
 use super::shuffle::{self, Echo, Order, Output, Shuffle};
 use super::{Failure, Simulator};
@@ -38,6 +41,7 @@ pub struct Execution<'a> {
     pub broadcasts: &'a BTreeMap<usize, Broadcast>,
     pub reads: &'a Reads,
     pub conf: &'a Conf,
+    pub boundary: Boundary,
     pub findings: Findings,
 }
 
@@ -57,9 +61,18 @@ pub enum Product {
     Sample,
 }
 
+/// The work of a job that lists folders, in which each task finds this many `files`.
+pub fn listing(tasks: usize, files: f64, costs: &Costs) -> Meter {
+    let mut meter = Meter::new(tasks, costs, 1.0);
+    for (cost, units) in [(Cost::Task, 1.0), (Cost::ListTask, 1.0), (Cost::ListFile, files)] {
+        meter.charge(cost, |_| units);
+    }
+    meter
+}
+
 impl Execution<'_> {
-    pub fn stage(&mut self, boundary: Boundary) -> Result<(Meter, Product), Failure> {
-        let step = boundary.step();
+    pub fn stage(&mut self) -> Result<(Meter, Product), Failure> {
+        let (boundary, step) = (self.boundary, self.boundary.step());
         let spec = self.plan.0[step].shuffle.as_ref();
         let mut flow = if matches!(boundary, Boundary::Broadcast(_)) && spec.is_some() {
             self.fetch(step)?
@@ -94,12 +107,13 @@ impl Execution<'_> {
             return Ok(self.replay(log, logged, &step.relation));
         }
         let mut flow = match &step.kind {
-            Kind::Scan(table) => self.scan(table, &step.relation),
+            Kind::Scan(table) => self.scan(table, step)?,
             Kind::Join { join, joined } => self.join(index, join, joined)?,
             Kind::Union => self.input(step.inputs[0])?.followed_by(self.input(step.inputs[1])?, &step.relation),
             _ => self.input(step.inputs[0])?,
         };
-        let costs_by_input = matches!(step.kind, Kind::Partial(_) | Kind::Final { .. } | Kind::Logged(_));
+        let costs_by_input =
+            matches!(step.kind, Kind::Partial(_) | Kind::Final { .. } | Kind::Logged(_) | Kind::Udf(_));
         if costs_by_input {
             flow.meter.charge_user(step.cost, &flow.rows);
         }
@@ -108,14 +122,31 @@ impl Execution<'_> {
             Kind::Logged(_) => self.emit(&mut flow, index),
             Kind::Partial(_) if self.plan.0[index].absorbed => {}
             Kind::Partial(aggregate) => self.partial(&mut flow, aggregate, &step.relation),
-            Kind::Final { aggregate, .. } => self.finish(&mut flow, aggregate, &step.relation)?,
+            Kind::Final { aggregate, .. } => {
+                self.finish(&mut flow, aggregate, &step.relation)?;
+                if self.job.trigger(step.node).is_some() {
+                    flow.meter.charge(Cost::StatePartition, |_| 1.0);
+                    flow.meter.charge(Cost::StateKey, |task| flow.rows[task]);
+                }
+            }
+            Kind::Derive(derive) => self.derive(&mut flow, derive, step),
+            Kind::Udf(udf) => self.call(&mut flow, udf, step),
+            Kind::Limit { .. } => {
+                flow.meter.charge(Cost::LimitRow, |task| flow.rows[task]);
+                flow.carry(&step.relation);
+            }
+            Kind::Coalesce(tasks) => flow.coalesce(*tasks as usize, &step.relation),
+            Kind::Insert(insert) => self.insert(&mut flow, insert),
             Kind::Filter(Filter::Keys { .. }) => flow.recount(&step.relation, self.sim.seed),
             Kind::Salt(salt) if salt.copy => self.copy(&mut flow, index, salt),
             Kind::Window { by, .. } => self.window(&mut flow, by, &step.relation),
             Kind::Write { by } => self.write_files(&mut flow, by),
-            Kind::Filter(_) | Kind::Salt(_) | Kind::Project | Kind::Sort { .. } | Kind::Exchange(_) => {
-                flow.carry(&step.relation)
-            }
+            Kind::Filter(_)
+            | Kind::Salt(_)
+            | Kind::Bucket(_)
+            | Kind::Project
+            | Kind::Sort { .. }
+            | Kind::Exchange(_) => flow.carry(&step.relation),
         }
         if !costs_by_input {
             flow.meter.charge_user(step.cost, &flow.rows);

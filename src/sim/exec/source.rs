@@ -1,58 +1,14 @@
-//! Where a stage's rows come from: files, or a shuffle.
-
-use std::sync::Arc;
+//! Reading a shuffle.
 
 use super::flow::{Flow, Layout, Slice};
 use super::logged::fetch_factor;
 use super::{Execution, Meter};
-use crate::data::{Cuts, Placer, Relation};
-use crate::run::{Decision, HotKey, Verdict};
+use crate::run::HotKey;
 use crate::sim::Failure;
-use crate::sim::costs::Cost;
 use crate::sim::shuffle::Load;
-use crate::spark::{files, memory};
-use crate::units::Bytes;
-use crate::workload::{Files, Table};
+use crate::spark::memory;
 
 impl Execution<'_> {
-    pub(super) fn scan(&mut self, table: &Table, relation: &Relation) -> Flow {
-        // Each task's share of the table, in any unit, and the files that it opens.
-        let tasks: Vec<(u64, usize)> = match table.files {
-            Files::Tasks(tasks) => vec![(1, 1); tasks as usize],
-            Files::Sized { count, size, splittable } => {
-                let sizes = vec![size.0; count as usize];
-                let packed = files::pack(&sizes, splittable, self.conf);
-                let verdict = Verdict::FilesPacked {
-                    files: count,
-                    tasks: packed.len(),
-                    split: Bytes(files::split_size(&sizes, self.conf)),
-                };
-                self.findings.decisions.push(Decision { subject: format!("the scan of {}", table.name), verdict });
-                packed.iter().map(|pieces| (pieces.iter().map(|piece| piece.length).sum(), pieces.len())).collect()
-            }
-        };
-        let whole: f64 = tasks.iter().map(|&(share, _)| share as f64).sum();
-        let rows = tasks.iter().scan((0.0, 0.0), |(share, end), &(own, _)| {
-            *share += own as f64;
-            Some(-std::mem::replace(end, (table.rows * *share / whole).floor()) + *end)
-        });
-        let rows: Vec<f64> = rows.collect();
-        let layout = table.sorted_by.as_ref().filter(|column| relation.field(column).is_some()).map(|column| Layout {
-            placer: Arc::new(Placer::Ordered {
-                column: column.clone(),
-                cuts: Cuts::by_rows(&relation.key(column).counts, &rows),
-            }),
-            tasks: (0..rows.len()).map(|task| Slice { partitions: task..task + 1, share: 1.0 }).collect(),
-        });
-        let mut flow = Flow::new(Vec::new(), Meter::new(rows.len(), &self.sim.costs, 1.0));
-        (flow.clustered_on, flow.layout) = (layout.as_ref().map(|layout| layout.placer.columns()), layout);
-        flow.set_rows(relation, rows, self.sim.seed);
-        flow.meter.charge(Cost::FileOpen, |task| tasks[task].1 as f64);
-        flow.meter.charge(Cost::ScanRow, |task| flow.rows[task]);
-        flow.meter.charge(Cost::ScanByte, |task| flow.raw[task]);
-        flow
-    }
-
     pub(super) fn fetch(&mut self, step: usize) -> Result<Flow, Failure> {
         let (shuffle, read) = (&self.progress.shuffles[&step], &self.reads.shuffles[&step]);
         let is_local = read.changes.contains(&"local");

@@ -8,7 +8,7 @@ use crate::keys::KeySet;
 use crate::run::PlanNode;
 use crate::spark::join::Algorithm;
 use crate::units::{counted, three_digits};
-use crate::workload::{Filter, Function};
+use crate::workload::{Bucketed, Engine, Filter, Function, Origin, Purpose};
 
 /// The plan as a tree. `reads` describes how AQE reads each step's shuffle.
 pub fn tree(plan: &Plan, steps: &Steps, reads: &BTreeMap<usize, String>) -> PlanNode {
@@ -47,15 +47,38 @@ fn label(plan: &Plan, steps: &Steps, index: usize) -> Option<String> {
     let step = &steps[index];
     let columns = || step.relation.names().join(", ");
     Some(match &step.kind {
-        Kind::Scan(table) => format!("Scan {} [{}]", table.name, columns()),
+        Kind::Scan(table) => {
+            let source = match table.access.origin {
+                _ if table.access.rdd.is_some() => "ExistingRDD ",
+                Origin::Files => "",
+                Origin::Generated => "Range ",
+                Origin::Jdbc(_) => "JDBCRelation ",
+            };
+            let pushed = step.pushed.iter().map(|(column, keys)| format!(", pushed {}", test(column, keys)));
+            format!("Scan {source}{} [{}]{}", table.name, columns(), pushed.collect::<String>())
+        }
+        Kind::Derive(derive) => format!("Project {}", counted(derive.added(), "computed column")),
+        Kind::Udf(udf) => {
+            let operator = match udf.engine {
+                Engine::BuiltIn | Engine::Jvm => "Project",
+                Engine::Pickled => "BatchEvalPython",
+                _ => "ArrowEvalPython",
+            };
+            let then = if matches!(udf.purpose, Purpose::Test(_)) { ", then Filter" } else { "" };
+            format!("{operator} {} of {}{then}", udf.engine, udf.of)
+        }
+        Kind::Bucket(bucket) => match &bucket.of {
+            Bucketed::Point(column) => format!("Project {} = floor({column} / {})", bucket.column, bucket.width),
+            Bucketed::Interval { .. } => {
+                format!("Generate a copy for each {} that the interval reaches", bucket.column)
+            }
+        },
+        Kind::Limit { by, top, .. } if by.is_empty() => format!("TakeOrderedAndProject(limit={top})"),
+        Kind::Limit { by, top, .. } => format!("WindowGroupLimit [{}], {top}, Partial", by.join(", ")),
+        Kind::Coalesce(tasks) => format!("Coalesce {tasks}"),
+        Kind::Insert(insert) => format!("SaveIntoDataSourceCommand JDBC, in batches of {}", insert.batch_size),
         Kind::Filter(Filter::Share(share)) => format!("Filter keeps {}%", three_digits(share * 100.0)),
-        Kind::Filter(Filter::Keys { column, keys }) if *keys == KeySet::not_null() => {
-            format!("Filter isnotnull({column})")
-        }
-        Kind::Filter(Filter::Keys { column, keys }) => {
-            let not = if matches!(keys, KeySet::Except(_)) { " NOT" } else { "" };
-            format!("Filter {column}{not} IN ({})", counted(keys.listed().len(), "key"))
-        }
+        Kind::Filter(Filter::Keys { column, keys }) => format!("Filter {}", test(column, keys)),
         Kind::Project => format!("Project [{}]", columns()),
         Kind::Salt(salt) => {
             let scope = salt
@@ -74,7 +97,9 @@ fn label(plan: &Plan, steps: &Steps, index: usize) -> Option<String> {
                 | Algorithm::BroadcastNestedLoop(side) => format!(", build {side}"),
                 Algorithm::SortMerge | Algorithm::Cartesian => String::new(),
             };
-            format!("{algorithm}{skew} [{}], {}{build}", join.on.join(", "), join.how)
+            let range = join.between.as_ref().map(|own| format!(", {} <= {} < {}", own.start, own.column, own.end));
+            let range = range.unwrap_or_default();
+            format!("{algorithm}{skew} [{}], {}{build}{range}", join.on.join(", "), join.how)
         }
         Kind::Partial(_) if plan.0[index].absorbed => return None,
         Kind::Partial(aggregate) | Kind::Final { aggregate, .. } => {
@@ -96,6 +121,17 @@ fn label(plan: &Plan, steps: &Steps, index: usize) -> Option<String> {
     })
 }
 
+fn test(column: &str, keys: &KeySet) -> String {
+    let listed = counted(keys.listed().len(), "key");
+    match keys {
+        _ if *keys == KeySet::not_null() => format!("isnotnull({column})"),
+        KeySet::Only(_) => format!("{column} IN ({listed})"),
+        KeySet::Except(_) => format!("{column} NOT IN ({listed})"),
+        KeySet::Below(bound) => format!("{column} < {bound}"),
+        KeySet::NotBelow(bound) => format!("NOT {column} < {bound}"),
+    }
+}
+
 /// A few words on what the stage that ends at `boundary` does.
 pub fn stage_name(plan: &Plan, steps: &Steps, boundary: Boundary) -> String {
     let word = |&step: &usize| match &steps[step].kind {
@@ -104,7 +140,7 @@ pub fn stage_name(plan: &Plan, steps: &Steps, boundary: Boundary) -> String {
         Kind::Final { .. } => Some("aggregate".to_owned()),
         Kind::Window { .. } => Some("window".to_owned()),
         Kind::Sort { .. } => Some("sort".to_owned()),
-        Kind::Write { .. } => Some("write".to_owned()),
+        Kind::Write { .. } | Kind::Insert(_) => Some("write".to_owned()),
         _ => None,
     };
     let mut words: Vec<String> = Vec::new();
@@ -119,6 +155,7 @@ pub fn stage_name(plan: &Plan, steps: &Steps, boundary: Boundary) -> String {
     match boundary {
         Boundary::Broadcast(_) => words.push("broadcast".to_owned()),
         Boundary::Sample(_) => words.push("sample".to_owned()),
+        Boundary::Matches(_) => words.push("find matches".to_owned()),
         Boundary::Shuffle(_) | Boundary::Result(_) => {}
     }
     words.join(" + ")

@@ -1,15 +1,17 @@
-//! Spark's logical optimiser: prunes columns, pushes key filters down, and splits aggregates in two.
+//! Spark's logical optimiser: prunes columns, and pushes key filters down.
 
 use std::sync::Arc;
 
-use super::steps::{Kind, Step, Steps};
+use super::steps::{Kind, Predicate, Step, Steps};
 use crate::data::{self, Field, Relation};
 use crate::keys::{KeySet, NULL};
 use crate::spark::join::{JoinType, Side};
-use crate::workload::{Aggregate, Exchange, Expr, Files, Filter, Function, Join, NodeId, Op, RowCost, Table, Workload};
+use crate::workload::{
+    Bucketed, Derive, Engine, Exchange, Expr, Filter, Join, NodeId, Op, Purpose, RowCost, Udf, Workload,
+};
 
-/// A filter on one key column that is on its way down to a scan.
-type Predicate = (String, KeySet);
+mod groups;
+mod scan;
 
 struct Lowering<'a> {
     job: &'a Workload,
@@ -29,19 +31,11 @@ fn with(names: &[String], more: impl IntoIterator<Item = impl AsRef<str>>) -> Ve
     names.iter().cloned().chain(more.into_iter().map(|name| name.as_ref().to_owned())).collect()
 }
 
-fn stored_per_width(table: &Table) -> f64 {
-    let whole = Relation::of_table(table);
-    let stored = match table.files {
-        Files::Sized { count, size, .. } => count as f64 * size.get(),
-        Files::Tasks(_) => whole.stored_bytes(),
-    };
-    stored / whole.planning_width()
-}
-
 impl Lowering<'_> {
     /// Adds the steps that emit the `wanted` columns of those rows of `node` that pass `predicates`.
     fn lower(&mut self, node: NodeId, wanted: &[String], predicates: Vec<Predicate>) -> usize {
-        let (below, here): (Vec<_>, Vec<_>) = predicates.into_iter().partition(|(column, _)| self.passes(node, column));
+        let (below, here): (Vec<_>, Vec<_>) =
+            predicates.into_iter().partition(|predicate| self.passes(node, predicate));
         let read = with(wanted, here.iter().map(|(column, _)| column));
         let mut step = self.operator(node, &read, below);
         for (index, (column, keys)) in here.iter().cloned().enumerate() {
@@ -54,13 +48,24 @@ impl Lowering<'_> {
     }
 
     /// Whether a filter on `column` can be applied before `node` and give the same rows.
-    fn passes(&self, node: NodeId, column: &String) -> bool {
+    fn passes(&self, node: NodeId, predicate: &Predicate) -> bool {
+        let column = &predicate.0;
         match &self.job[node].op {
-            Op::Source(_) | Op::Write { .. } | Op::Logged(_) | Op::Application => false,
+            Op::Source(table) => scan::skips(table, predicate),
+            Op::Write { .. } | Op::Insert(_) | Op::Logged(_) | Op::Application => false,
+            Op::Bucket(bucket) => bucket.column != *column,
             Op::Salt(salt) => salt.column != *column,
             Op::Window { by, .. } => by.contains(column),
             Op::Join(join) => !join.on.contains(column) || join.how != JoinType::Full,
-            Op::Filter(_) | Op::Project(_) | Op::Aggregate(_) | Op::Sort { .. } | Op::Exchange(_) | Op::Union => true,
+            Op::Filter(_)
+            | Op::Project(_)
+            | Op::Aggregate(_)
+            | Op::Sort { .. }
+            | Op::Exchange(_)
+            | Op::Union
+            | Op::Derive(_)
+            | Op::Udf(_)
+            | Op::Coalesce(_) => true,
         }
     }
 
@@ -72,11 +77,42 @@ impl Lowering<'_> {
             (vec![input], this.steps[input].relation.clone())
         };
         let (kind, (inputs, relation)) = match &job[node].op {
-            Op::Source(table) => (Kind::Scan(table.clone()), (vec![], Relation::of_table(table))),
-            Op::Filter(Filter::Keys { column, keys }) if cost == RowCost::default() => {
+            Op::Source(table) => return self.scan(node, table, wanted, predicates),
+            Op::Filter(Filter::Keys { column, keys })
+            | Op::Udf(Udf { engine: Engine::BuiltIn, purpose: Purpose::Test(Filter::Keys { column, keys }), .. })
+                if cost == RowCost::default() =>
+            {
                 predicates.push((column.clone(), keys.clone()));
                 return self.lower(inputs[0], wanted, predicates);
             }
+            // Code whose column nothing reads never runs.
+            Op::Derive(Derive { output: name, .. }) | Op::Udf(Udf { purpose: Purpose::Column { name, .. }, .. })
+                if !wanted.contains(name) =>
+            {
+                return self.lower(inputs[0], wanted, predicates);
+            }
+            Op::Derive(derive) => {
+                let (inputs, input) = unary(self, derive.of.as_slice());
+                let field = Field::Payload { payload: derive.payload(), filled: 1.0 };
+                (Kind::Derive(derive.clone()), (inputs, input.with_column(&derive.output, field)))
+            }
+            Op::Udf(udf) => {
+                let (inputs, input) = unary(self, std::slice::from_ref(&udf.of));
+                let output = match &udf.purpose {
+                    Purpose::Column { name, payload } => {
+                        input.with_column(name, Field::Payload { payload: payload.clone(), filled: 1.0 })
+                    }
+                    Purpose::Test(filter) => input.filtered(filter),
+                };
+                (Kind::Udf(udf.clone()), (inputs, output))
+            }
+            Op::Bucket(bucket) => {
+                let reads = if let Bucketed::Point(column) = &bucket.of { vec![column.clone()] } else { vec![] };
+                let (inputs, input) = unary(self, &reads);
+                (Kind::Bucket(bucket.clone()), (inputs, input.bucketed(bucket)))
+            }
+            Op::Coalesce(tasks) => (Kind::Coalesce(*tasks), unary(self, &[])),
+            Op::Insert(insert) => (Kind::Insert(insert.clone()), unary(self, &[])),
             Op::Filter(filter) => {
                 let reads = if let Filter::Keys { column, .. } = filter { vec![column.clone()] } else { vec![] };
                 let (inputs, input) = unary(self, &reads);
@@ -89,14 +125,9 @@ impl Lowering<'_> {
             }
             Op::Join(join) => return self.join(node, join, wanted, predicates),
             Op::Aggregate(aggregate) => return self.aggregate(node, aggregate, wanted, predicates),
-            Op::Window { by, order } => {
-                let (inputs, input) = unary(self, &with(by, order));
-                let bits = (input.rows / input.groups(by).distinct().max(1.0)).log2().max(1.0) as u8;
-                let number = job[node].columns.last().map_or("", |column| &column.name);
-                (
-                    Kind::Window { by: by.clone(), order: order.clone() },
-                    (inputs, input.with_column(number, Field::Number { bits })),
-                )
+            Op::Window { by, order, top } => {
+                let input = unary(self, &with(by, order)).0[0];
+                (Kind::Window { by: by.clone(), order: order.clone() }, self.window(node, by, order, *top, input))
             }
             Op::Sort { by } => (Kind::Sort { by: by.clone() }, unary(self, by)),
             Op::Exchange(exchange) => {
@@ -184,11 +215,20 @@ impl Lowering<'_> {
             if job.conf.constraint_propagation && !join.null_safe && !how.keeps_unmatched(side) {
                 own.extend(join.on.iter().map(|key| (key.clone(), KeySet::not_null())));
             }
-            let columns: Vec<String> = with(&read, &join.on).into_iter().filter(|name| has(side, name)).collect();
+            let mut columns: Vec<String> = with(&read, &join.on).into_iter().filter(|name| has(side, name)).collect();
+            // The ends of an interval are somewhere in the right side's payload.
+            columns.extend(join.between.iter().flat_map(|between| match side {
+                Side::Left => vec![between.column.clone()],
+                Side::Right => job[inputs[1]].columns.iter().map(|column| column.name.clone()).collect(),
+            }));
             self.lower(inputs[side as usize], &columns, self.needed(inputs[side as usize], own))
         });
         let join = Join { how, ..join.clone() };
-        let joined = data::join([left, right].map(|input| &self.steps[input].relation), &join, &read, self.seed);
+        let sides = [left, right].map(|input| &self.steps[input].relation);
+        let joined = match &join.between {
+            Some(between) => data::join_ranges(sides, &join, between.matches),
+            None => data::join(sides, &join, &read, self.seed),
+        };
         let relation = joined.relation.pruned(&read);
         let mut step =
             self.add(node, Kind::Join { join, joined: Arc::new(joined) }, vec![left, right], relation, job[node].cost);
@@ -218,77 +258,8 @@ impl Lowering<'_> {
         needed
     }
 
-    fn aggregate(
-        &mut self,
-        node: NodeId,
-        aggregate: &Aggregate,
-        wanted: &[String],
-        predicates: Vec<Predicate>,
-    ) -> usize {
-        let mut cost = self.job[node].cost;
-        let is_read = wanted.contains(&aggregate.output);
-        let reads = with(&aggregate.by, aggregate.of.iter().filter(|_| is_read));
-        let mut input = self.lower(self.job[node].inputs[0], &reads, predicates);
-        let mut map_side = aggregate.map_side && !self.job.conf.bypass_partial_aggregation;
-        let mut aggregate = aggregate.clone();
-        if is_read && aggregate.function == Function::CountDistinct && aggregate.map_side {
-            // Spark first removes repeats of key and value, in a shuffle of its own (`AggUtils`).
-            let mut by = reads;
-            by.dedup();
-            let distinct = Aggregate { by, output: String::new(), ..aggregate.clone() };
-            input = self.group(node, &distinct, input, true, &distinct.by, std::mem::take(&mut cost));
-            (aggregate.function, map_side) = (Function::Count, true);
-        }
-        self.group(node, &aggregate, input, map_side, wanted, cost)
-    }
-
-    fn group(
-        &mut self,
-        node: NodeId,
-        aggregate: &Aggregate,
-        mut input: usize,
-        map_side: bool,
-        wanted: &[String],
-        mut cost: RowCost,
-    ) -> usize {
-        let rows = self.steps[input].relation.clone();
-        // Groups of finer groups are the groups of the rows that those were made from.
-        let finest = match &self.steps[input] {
-            Step { kind: Kind::Final { .. }, inputs, .. } if rows.has_all(&aggregate.by) => inputs[0],
-            _ => input,
-        };
-        let (keys, groups) = (rows.pruned(&aggregate.by), self.steps[finest].relation.grouped(&aggregate.by));
-        let value = |group_bits: f64| match (aggregate.function, aggregate.of.as_ref().and_then(|of| rows.field(of))) {
-            (Function::CollectList, Some(Field::List { elements, element })) if elements.has_all(&aggregate.by) => {
-                Field::List { elements: elements.clone(), element: element.clone() }
-            }
-            (Function::CollectList, Some(element)) => {
-                Field::List { elements: Arc::new(keys.clone()), element: Box::new(element.clone()) }
-            }
-            (Function::Sum, Some(Field::Number { bits })) => {
-                Field::Number { bits: bits.saturating_add(group_bits as u8) }
-            }
-            (Function::Sum | Function::Avg, _) => Field::Number { bits: 32 + group_bits as u8 },
-            _ => Field::Number { bits: 2 + group_bits as u8 },
-        };
-        let with_value = |keys: &Relation, bits: f64| match wanted.contains(&aggregate.output) {
-            true => keys.clone().with_column(&aggregate.output, value(bits)),
-            false => keys.clone(),
-        };
-        if map_side {
-            let mut partial = with_value(&keys, 0.0);
-            if aggregate.function == Function::Avg && wanted.contains(&aggregate.output) {
-                partial = partial.with_column(&format!("{}.count", aggregate.output), Field::Number { bits: 8 });
-            }
-            input = self.add(node, Kind::Partial(aggregate.clone()), vec![input], partial, std::mem::take(&mut cost));
-        }
-        let output = with_value(&groups, (rows.rows / groups.rows.max(1.0)).log2().clamp(0.0, 30.0)).pruned(wanted);
-        self.add(node, Kind::Final { aggregate: aggregate.clone(), merges: map_side }, vec![input], output, cost)
-    }
-
     fn add(&mut self, node: NodeId, kind: Kind, inputs: Vec<usize>, relation: Relation, cost: RowCost) -> usize {
-        let stored_per_width = if let Kind::Scan(table) = &kind { stored_per_width(table) } else { 0.0 };
-        self.steps.push(Step { node, kind, inputs, relation, cost, stored_per_width });
+        self.steps.push(Step { node, kind, inputs, relation, cost, stored_per_width: 0.0, pushed: Vec::new() });
         self.steps.len() - 1
     }
 }

@@ -13,4 +13,4 @@ pub(super) use describe::{stage_name, tree};
 pub(super) use physical::{Boundary, Partitioning, Plan, Progress, ShuffleSpec};
 pub(super) use reads::{Read, Reads};
 pub(super) use splits::{MAX_TASKS, Pieces, too_many_tasks};
-pub use steps::{Kind, Step, Steps};
+pub use steps::{Kind, Predicate, Step, Steps};

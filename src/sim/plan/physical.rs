@@ -56,13 +56,19 @@ pub enum Boundary {
     Broadcast(usize),
     /// The job that samples keys for a range partitioning.
     Sample(usize),
+    /// The job in which a nested loop finds the broadcast rows that have a match.
+    Matches(usize),
     Shuffle(usize),
     Result(usize),
 }
 
 impl Boundary {
     pub fn step(self) -> usize {
-        let (Self::Broadcast(step) | Self::Sample(step) | Self::Shuffle(step) | Self::Result(step)) = self;
+        let (Self::Broadcast(step)
+        | Self::Sample(step)
+        | Self::Matches(step)
+        | Self::Shuffle(step)
+        | Self::Result(step)) = self;
         step
     }
 }
@@ -168,6 +174,12 @@ impl Plan {
                 }
             }
             found.0.push(step);
+            if let (Kind::Join { join, .. }, Some(Algorithm::BroadcastNestedLoop(side))) =
+                (&steps[step].kind, plan.algorithm(step))
+                && !join.how.may_copy(side)
+            {
+                found.1.push(Boundary::Matches(step));
+            }
         }
         let mut found = (Vec::new(), Vec::new());
         match (boundary, &self.0[boundary.step()].shuffle) {
@@ -181,6 +193,7 @@ impl Plan {
             _ => {}
         }
         visit(self, steps, boundary.step(), &mut found);
+        found.1.retain(|&input| input != boundary);
         found
     }
 }
@@ -190,7 +203,8 @@ fn open_steps(steps: &Steps, result: usize, progress: &Progress) -> Vec<bool> {
     let mut open = vec![false; steps.root() + 1];
     open[result] = true;
     for step in steps.under(result).rev() {
-        open[step] &= !progress.started.keys().any(|boundary| boundary.step() == step);
+        open[step] &=
+            !progress.started.keys().any(|&boundary| boundary.step() == step && boundary != Boundary::Matches(step));
         for &input in &steps[step].inputs {
             open[input] = open[step];
         }

@@ -71,9 +71,13 @@ pub fn relying_step(plan: &Plan, steps: &Steps, step: usize) -> Option<usize> {
         Kind::Final { .. } | Kind::Window { .. } | Kind::Sort { .. } => Some(parent),
         Kind::Join { .. } if plan.algorithm(parent).is_some_and(Algorithm::is_shuffled) => Some(parent),
         Kind::Logged(logged) => (!logged.clustered_by.is_empty()).then_some(parent),
-        Kind::Union => None,
+        Kind::Union | Kind::Coalesce(_) => None,
         _ => relying_step(plan, steps, parent),
     }
+}
+
+fn window_order(by: &[String], order: &Option<String>) -> Vec<String> {
+    by.iter().chain(order.iter().filter(|order| !by.contains(order))).cloned().collect()
 }
 
 impl Ensuring<'_> {
@@ -90,7 +94,20 @@ impl Ensuring<'_> {
                 Lie::default()
             }
             Kind::Scan(_) | Kind::Union | Kind::Logged(_) | Kind::Application => Lie::default(),
-            Kind::Filter(_) | Kind::Project | Kind::Salt(_) => self.lie(input),
+            Kind::Filter(_) | Kind::Project | Kind::Salt(_) | Kind::Derive(_) | Kind::Udf(_) | Kind::Bucket(_) => {
+                self.lie(input)
+            }
+            Kind::Coalesce(1) => {
+                let spec = ShuffleSpec { partitioning: Partitioning::Single, partitions: 1, origin: Origin::Count };
+                Lie { shuffled: Some(spec), order: Vec::new() }
+            }
+            Kind::Coalesce(_) | Kind::Insert(_) => Lie::default(),
+            // With no key, each task keeps a heap (`TakeOrderedAndProjectExec`).
+            Kind::Limit { by, .. } if by.is_empty() => self.lie(input),
+            Kind::Limit { by, order, .. } => {
+                self.order(input, &window_order(by, order));
+                self.lie(input)
+            }
             Kind::Partial(_) => Lie { order: Vec::new(), ..self.lie(input) },
             Kind::Join { join, .. } => self.join(index, step, join),
             Kind::Final { aggregate, .. } => {
@@ -99,10 +116,7 @@ impl Ensuring<'_> {
             }
             Kind::Window { by, order } => {
                 self.cluster(input, by);
-                self.order(
-                    input,
-                    &by.iter().chain(order.iter().filter(|order| !by.contains(order))).cloned().collect::<Vec<_>>(),
-                );
+                self.order(input, &window_order(by, order));
                 self.lie(input)
             }
             Kind::Sort { by } => {
@@ -147,7 +161,11 @@ impl Ensuring<'_> {
         let is_split = !self.plan.0[index].split.is_empty();
         if let Some(side) = algorithm.broadcast_side() {
             self.plan.0[inputs[side as usize]].broadcast = true;
-            return if is_split { Lie::default() } else { self.lie(inputs[side.other() as usize]) };
+            return if is_split || !join.how.may_copy(side) {
+                Lie::default()
+            } else {
+                self.lie(inputs[side.other() as usize])
+            };
         }
         let keys = join.on.iter().map(|column| {
             let [left, right] = inputs.map(|input| self.steps[input].relation.key(column).source.kind);

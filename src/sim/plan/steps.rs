@@ -4,14 +4,23 @@ use std::ops::{Index, RangeInclusive};
 use std::sync::Arc;
 
 use crate::data::{Joined, Relation};
-use crate::workload::{Aggregate, Exchange, Filter, Join, Logged, NodeId, RowCost, Salt, Table};
+use crate::keys::KeySet;
+use crate::workload::{
+    Aggregate, Bucket, Derive, Exchange, Filter, Insert, Join, Logged, NodeId, RowCost, Salt, Table, Udf,
+};
+
+/// A filter on one key column that is on its way down to a scan.
+pub type Predicate = (String, KeySet);
 
 #[derive(Debug, Clone)]
 pub enum Kind {
     Scan(Arc<Table>),
     Filter(Filter),
     Project,
+    Derive(Derive),
+    Udf(Udf),
     Salt(Salt),
+    Bucket(Bucket),
     Join {
         join: Join,
         joined: Arc<Joined>,
@@ -24,6 +33,12 @@ pub enum Kind {
         aggregate: Aggregate,
         merges: bool,
     },
+    /// Before a window's shuffle, keeps each task's first `top` rows of each group.
+    Limit {
+        by: Vec<String>,
+        order: Option<String>,
+        top: u32,
+    },
     Window {
         by: Vec<String>,
         order: Option<String>,
@@ -32,10 +47,12 @@ pub enum Kind {
         by: Vec<String>,
     },
     Exchange(Exchange),
+    Coalesce(u32),
     Union,
     Write {
         by: Vec<String>,
     },
+    Insert(Insert),
     Logged(Logged),
     Application,
 }
@@ -51,6 +68,8 @@ pub struct Step {
     pub cost: RowCost,
     /// For a scan: the bytes of its files, for each byte of the planner's width of a whole row.
     pub stored_per_width: f64,
+    /// For a scan: the filters whose other rows it does not even read.
+    pub pushed: Vec<Predicate>,
 }
 
 /// Inputs come before the steps that read them, and the last step is the root.
@@ -114,18 +133,24 @@ impl Steps {
             Kind::Logged(logged) => logged.title.clone(),
             Kind::Application => "the application".to_owned(),
             Kind::Scan(table) => format!("the scan of {}", table.name),
-            Kind::Filter(_) | Kind::Project | Kind::Salt(_) => self.title(self[step].inputs[0]),
+            Kind::Filter(_)
+            | Kind::Project
+            | Kind::Derive(_)
+            | Kind::Udf(_)
+            | Kind::Salt(_)
+            | Kind::Bucket(_)
+            | Kind::Coalesce(_) => self.title(self[step].inputs[0]),
             Kind::Join { join, .. } => {
                 let on = if join.on.is_empty() { String::new() } else { format!(" on {}", join.on.join(", ")) };
                 format!("the join with {}{on}", self.leading_table(self[step].inputs[1]))
             }
             Kind::Partial(aggregate) | Kind::Final { aggregate, .. } => by("aggregate", &aggregate.by),
-            Kind::Window { by: keys, .. } => by("window", keys),
+            Kind::Window { by: keys, .. } | Kind::Limit { by: keys, .. } => by("window", keys),
             Kind::Sort { by: keys } => by("sort", keys),
             Kind::Exchange(Exchange::Rebalance { by: keys }) => by("rebalance", keys),
             Kind::Exchange(exchange) => by("repartition", exchange.by()),
             Kind::Union => "the union".to_owned(),
-            Kind::Write { .. } => "the write".to_owned(),
+            Kind::Write { .. } | Kind::Insert(_) => "the write".to_owned(),
         }
     }
 }

@@ -1,0 +1,106 @@
+//! A table's fields that say where its rows come from and how the job reads them.
+
+use super::field::{At, Fault, Given, given};
+use super::format::{self, Columns, Part, Rdd};
+use super::{jdbc, step};
+use crate::input::limits;
+use crate::problem::Problem;
+use crate::workload::{Access, Files, Language, Origin, Selection, Table};
+
+pub fn columns(spec: &format::Table) -> Result<Option<u32>, Fault> {
+    spec.columns.as_ref().map(|count| Ok(count.count("columns", limits::COLUMNS)? as u32)).transpose()
+}
+
+pub fn check_key(table: &Table, column: &At<String>) -> Result<(), Fault> {
+    let unknown = || column.blame(Problem::unknown("key column", column, table.keys.iter().map(|(name, _)| &name[..])));
+    table.key(column).map(drop).ok_or_else(unknown)
+}
+
+/// `table` with the access that `spec` gives it.
+pub fn applied(spec: &format::Table, mut table: Table) -> Result<Table, Fault> {
+    let is_generated = spec.generated.as_deref() == Some(&true);
+    let stored = given!(spec, files, partitioned_by);
+    if spec.jdbc.is_some() {
+        refuse("a JDBC table", &[&stored[..], &given!(spec, partitions, sorted_by, generated, trigger)].concat())?;
+    } else if spec.trigger.is_some() {
+        refuse("a stream", &[&stored[..], &given!(spec, sorted_by, rdd)].concat())?;
+    } else if is_generated {
+        refuse("a generated table", &stored)?;
+    }
+    let columns = columns(spec)?;
+    let [select, needs] =
+        [&spec.select, &spec.needs].map(|part| part.as_ref().map(|part| selection(part, &table, columns)).transpose());
+    table.access = Access {
+        origin: match &spec.jdbc {
+            Some(source) => Origin::Jdbc(jdbc::read(source, &table)?),
+            None if is_generated => Origin::Generated,
+            None => Origin::Files,
+        },
+        columns: columns.unwrap_or(1),
+        partitioned_by: spec.partitioned_by.as_deref().cloned(),
+        select: select?,
+        needs: needs?,
+        rdd: spec.rdd.as_deref().map(|rdd| match rdd {
+            Rdd::Jvm => Language::Jvm,
+            Rdd::Python => Language::Python,
+        }),
+        trigger: spec.trigger.as_ref().map(|time| step::time(time, limits::TRIGGER)).transpose()?,
+        is_rewritten: false,
+    };
+    if let Some(trigger) = spec.trigger.as_ref().filter(|_| table.access.trigger.is_some_and(|time| time.0 <= 0.0)) {
+        return Err(trigger.refuse("no rows arrive in no time", "give the interval in which `rows` arrive"));
+    }
+    if let Some(column) = &spec.partitioned_by {
+        check_key(&table, column)?;
+        let (files, folders) = (table.files.count(), table.folders());
+        if folders > limits::FILES {
+            return Err(column.blame(format!(
+                "`{}` makes {folders} folders, over the limit of {}",
+                **column,
+                limits::FILES
+            )));
+        }
+        if matches!(table.files, Files::Sized { .. }) && files < folders {
+            return Err(column.refuse(
+                format!("{files} files cannot fill {folders} folders"),
+                "`count` is the files of all folders",
+            ));
+        }
+    }
+    Ok(table)
+}
+
+fn refuse(owner: &str, fields: &[Given]) -> Result<(), Fault> {
+    let found = fields.iter().find_map(|(name, span)| Some((name, span.clone()?)));
+    found.map_or(Ok(()), |(name, span)| Err(Fault::new(span, Problem::new(format!("{owner} takes no `{name}`")))))
+}
+
+fn selection(part: &At<Part>, table: &Table, all: Option<u32>) -> Result<Selection, Fault> {
+    let payload = table.payload.as_ref();
+    let whole =
+        payload.ok_or_else(|| part.refuse("the table has only keys", "give it `columns` or a `payload`"))?.width;
+    let (columns, names) = match part.columns.as_ref().map(|columns| (columns, &**columns)) {
+        Some((_, Columns::Named(names))) => (names.len(), names.clone()),
+        Some((_, Columns::Counted(count))) => (*count as usize, Vec::new()),
+        None => (1, Vec::new()),
+    };
+    let most = all.unwrap_or(limits::COLUMNS as u32);
+    if !(1..=most as usize).contains(&columns) {
+        return Err(part.blame(format!("the part must have from 1 to {most} columns")));
+    }
+    if let Some(name) =
+        names.iter().find(|name| table.key(name).is_some() || names.iter().filter(|own| own == name).count() > 1)
+    {
+        return Err(part
+            .refuse(format!("`{name}` is named twice, or is a key"), "list the other columns once; keys always stay"));
+    }
+    let width = match (&part.payload, all) {
+        (Some(width), _) => width.size("payload", limits::PAYLOAD)?.get(),
+        (None, Some(all)) => whole * columns as f64 / f64::from(all),
+        (None, None) => return Err(part.refuse("the part has no width", "give it a `payload`, or the table `columns`")),
+    };
+    if width > whole {
+        return Err(part.blame("the part is wider than the table's whole payload".to_owned()));
+    }
+    Ok(Selection { columns: columns as u32, names, width })
+}

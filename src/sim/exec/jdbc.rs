@@ -1,0 +1,85 @@
+//! Reading from a database and writing to one: rows, bytes and round trips.
+
+use super::Execution;
+use super::flow::Flow;
+use crate::data::Cuts;
+use crate::run::{Decision, Verdict};
+use crate::sim::Failure;
+use crate::sim::costs::Cost;
+use crate::sim::plan::Step;
+use crate::spark::jdbc;
+use crate::units::{Bytes, Rows};
+use crate::workload::{Database, Insert, JdbcRead, Table};
+
+/// Prices a database's work: PostgreSQL's from the cost table, and another's from the user's figures.
+fn charge(flow: &mut Flow, database: &Database, cost: Cost, units: &[f64]) {
+    let is_round_trip = matches!(cost, Cost::JdbcConnect | Cost::JdbcFetch | Cost::JdbcBatch | Cost::JdbcCommit);
+    if is_round_trip {
+        flow.meter.spend(|_| 0.0, |task| units[task] * database.latency.0);
+    }
+    let Some(own) = database.costs else { return flow.meter.charge(cost, |task| units[task]) };
+    let price = match cost {
+        _ if is_round_trip => own.round_trip,
+        Cost::JdbcReadRow | Cost::JdbcInsertRow => own.row,
+        Cost::JdbcRewrittenRow => own.rewritten_row.unwrap_or(own.row),
+        Cost::JdbcReadByte => own.byte,
+        Cost::JdbcScanRow => own.skipped_row,
+        _ => return,
+    };
+    flow.meter.spend(|_| 0.0, |task| units[task] * price.0);
+}
+
+impl Execution<'_> {
+    pub(super) fn query(&mut self, table: &Table, read: &JdbcRead, step: &Step) -> Result<Flow, Failure> {
+        let cuts = read.bounds.as_ref().map(|own| Cuts::before(jdbc::cuts(own.lower, own.upper, own.partitions)));
+        let mut flow = self.laid_out(table, step, cuts, vec![table.rows]);
+        let (rows, raw) = (flow.rows.clone(), flow.raw.clone());
+        let most = |amounts: &[f64]| amounts.iter().copied().fold(0.0, f64::max);
+        let verdict = Verdict::Strided {
+            tasks: rows.len(),
+            most: Rows::rounded(most(&rows)),
+            rows: Rows::rounded(step.relation.rows),
+        };
+        self.findings.decisions.push(Decision { subject: format!("the scan of {}", table.name), verdict });
+
+        let fetch_size = read.fetch_size.unwrap_or(jdbc::postgresql_fetch_size(self.conf.version));
+        let held =
+            if fetch_size == 0 { most(&raw) } else { most(&rows).min(fetch_size.into()) * step.relation.width() };
+        if held > self.conf.executor_memory.get() {
+            return Err(Failure(format!(
+                "out of memory: one fetch from {} holds {}, in an executor's {} heap; set a smaller fetch size",
+                table.name,
+                Bytes::rounded(held),
+                self.conf.executor_memory
+            )));
+        }
+        let fetches = |rows: &f64| if fetch_size == 0 { 1.0 } else { (rows / f64::from(fetch_size)).floor() + 1.0 };
+        let database = &read.database;
+        charge(&mut flow, database, Cost::JdbcConnect, &vec![1.0; rows.len()]);
+        charge(&mut flow, database, Cost::JdbcFetch, &rows.iter().map(fetches).collect::<Vec<_>>());
+        charge(&mut flow, database, Cost::JdbcReadRow, &rows);
+        charge(&mut flow, database, Cost::JdbcReadByte, &raw);
+        if read.bounds.as_ref().is_none_or(|bounds| !bounds.is_indexed) {
+            let skipped: Vec<f64> = rows.iter().map(|rows| (table.rows - rows).max(0.0)).collect();
+            charge(&mut flow, database, Cost::JdbcScanRow, &skipped);
+        }
+        Ok(flow)
+    }
+
+    pub(super) fn insert(&self, flow: &mut Flow, insert: &Insert) {
+        let (database, rows, raw) = (&insert.database, flow.rows.clone(), flow.raw.clone());
+        let batches: Vec<f64> = rows.iter().map(|rows| (rows / f64::from(insert.batch_size)).ceil()).collect();
+        // A task with no rows does not connect.
+        let once: Vec<f64> = batches.iter().map(|batches| batches.min(1.0)).collect();
+        charge(flow, database, Cost::JdbcConnect, &once);
+        charge(flow, database, Cost::JdbcBatch, &batches);
+        charge(flow, database, Cost::JdbcCommit, if insert.transactions { &once } else { &batches });
+        charge(flow, database, Cost::JdbcReadByte, &raw);
+        if insert.rewrites && insert.batch_size > 1 {
+            charge(flow, database, Cost::JdbcRewrittenBatch, &batches);
+            charge(flow, database, Cost::JdbcRewrittenRow, &rows);
+        } else {
+            charge(flow, database, Cost::JdbcInsertRow, &rows);
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Collecting a hot key's values into several lists. That changes the result, so the scenario has to allow it.
+
+use super::{Given, Rewrite, Strategy, WhyNot, operators, some};
+use crate::keys::KeySet;
+use crate::sim::plan::Kind;
+use crate::units::{Bytes, counted};
+use crate::workload::{Aggregate, Column, Function, NodeId, Op, Salt, Workload};
+
+pub struct TwoLevel;
+
+/// A list of this size fits any executor beside its neighbours.
+const CHUNK: Bytes = Bytes::mib(16);
+const MAX_HOT_KEYS: usize = 1000;
+
+fn lists(job: &Workload) -> Vec<(NodeId, &Aggregate)> {
+    operators(job, |op| match op {
+        Op::Aggregate(aggregate) if aggregate.function == Function::CollectList => Some(aggregate),
+        _ => None,
+    })
+}
+
+impl Strategy for TwoLevel {
+    fn name(&self) -> &'static str {
+        "two-level"
+    }
+
+    fn summary(&self) -> &'static str {
+        "Collect a hot key's values into several lists"
+    }
+
+    fn concerns(&self, job: &Workload) -> bool {
+        !lists(job).is_empty()
+    }
+
+    fn candidates(&self, given: &Given) -> Result<Vec<Rewrite>, WhyNot> {
+        let mut sites = some(lists(given.job), "the job collects no list")?;
+        sites.retain(|(node, _)| given.job[*node].leeway.chunks);
+        let (node, aggregate) = some(sites, "it changes the result, and no aggregate has `allow_chunks = true`")?[0];
+        let is_first = |kind: &Kind| matches!(kind, Kind::Partial(_) | Kind::Final { .. });
+        let step = given.steps.iter().find(|(_, step)| step.node == node && is_first(&step.kind));
+        let rows = given.steps.input(step.ok_or("nothing reads the lists")?.1, 0);
+        let per_chunk = CHUNK.get() / (8.0 + rows.width_of(aggregate.of.as_deref().unwrap_or_default()));
+        let per_chunk = per_chunk.min(rows.rows * given.hot_share()).max(1.0);
+        let peak = rows.groups(&aggregate.by).peak();
+        if peak <= per_chunk {
+            return Err("no key has a long list".into());
+        }
+        // Where too many keys are hot to list them, all are divided.
+        let scope =
+            aggregate.by.first().map(|column| (column, rows.key(column).counts.heaviest(per_chunk, MAX_HOT_KEYS)));
+        let scope = scope.filter(|(_, hot)| hot.len() < MAX_HOT_KEYS).map(|(column, hot)| {
+            let mut codes: Vec<_> = hot.into_iter().map(|(code, _)| code).collect();
+            codes.sort_unstable();
+            (column.clone(), KeySet::Only(codes))
+        });
+        let rewrite = |salts: u32| {
+            let lists = counted(salts, "list");
+            let mut rewrite =
+                Rewrite::new(given.job, format!("collects each hot key into {lists}, a row for each")).choosing(lists);
+            let (original, job) = (&given.job[node], rewrite.plan());
+            let column = Column::free_name("salt", &job[original.inputs[0]].columns);
+            let salt = Salt { column: column.clone(), salts, scope: scope.clone(), copy: false };
+            let salted = job.push(Op::Salt(salt), &original.inputs)?;
+            let by = aggregate.by.iter().cloned().chain([column]).collect();
+            let chunks = job.push(Op::Aggregate(Aggregate { by, ..aggregate.clone() }), &[salted])?;
+            job.set_cost(chunks, original.cost);
+            job.replace(node, chunks)?;
+            Ok(rewrite)
+        };
+        given.salt_counts([peak / per_chunk]).into_iter().map(rewrite).collect()
+    }
+}
