@@ -31,6 +31,33 @@ def tenfold(scenario: str) -> str:
     return re.sub(r"\b(rows|distinct) = ([\d_]+)", lambda found: f"{found[1]} = {int(found[2]) * 10}", scenario)
 
 
+def star(joins: int, key: str, rows: float = 1e10, layout: str = "") -> str:
+    """Facts that are joined with one table after another, each on a key of its own."""
+    lines = ["cluster = { executors = 100, cores = 4, memory = '16g' }"]
+    steps = ", ".join(f"{{ op = 'join', with = 'd{at}', on = 'k{at}', how = 'left' }}" for at in range(joins))
+    lines.append(f"job = {{ from = 'facts', steps = [{steps}] }}")
+    for at in range(joins):
+        lines.append(f"tables.d{at} = {{ rows = 2e7, payload = '60b', keys.k{at}.distribution = 'unique' }}")
+    lines += ["[tables.facts]", f"rows = {rows}", f"partitions = {rows // 2.5e6}", "payload = '80b'", layout]
+    return "\n".join(lines + [f"keys.k{at} = {{ {key} }}" for at in range(joins)])
+
+
+def hard_inputs(folder: Path) -> list[Path]:
+    """Scenarios that stress one part of the simulator each."""
+    zipf = "distribution = 'zipf', distinct = 2e7, exponent = 1.05, nulls = 0.01"
+    with (folder / "keys.csv").open("w", encoding="utf-8") as histogram:
+        histogram.writelines(f"{rank * 7919 % 19_999_999},{1 + 10**8 // (rank + 1)}\n" for rank in range(10**7))
+    texts = {
+        "8-joins": star(8, zipf),
+        "30-joins": star(30, zipf),
+        "10m-key-histogram": star(1, "histogram = 'keys.csv'"),
+        "sorted": star(1, zipf, 2.5e11, "sorted_by = 'k0'"),
+    }
+    for name, text in texts.items():
+        (folder / f"{name}.toml").write_text(text, encoding="utf-8")
+    return [folder / f"{name}.toml" for name in texts]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("large", nargs="*", type=Path, help="scenarios to time also at ten times the rows and keys")
@@ -42,12 +69,13 @@ def main() -> None:
             bare, memory = measure([options.bin, "run", scenario.stem, "--no-files"], 9)
             full, _ = measure([options.bin, "run", scenario.stem, "--out", scratch], 3)
             print(f"{scenario.stem:20} {bare * 1000:7.0f} ms {full * 1000:9.0f} ms {memory:5.0f} MB")
+        paths = hard_inputs(Path(scratch))
         for scenario in options.large:
-            larger = Path(scratch, f"{scenario.stem}-x10.toml")
-            larger.write_text(tenfold(scenario.read_text(encoding="utf-8")), encoding="utf-8")
-            for path in (scenario, larger):
-                bare, memory = measure([options.bin, "run", str(path), "--no-files"], 3)
-                print(f"{path.stem:20} {bare * 1000:7.0f} ms {'':12} {memory:5.0f} MB")
+            paths += [scenario, Path(scratch, f"{scenario.stem}-x10.toml")]
+            paths[-1].write_text(tenfold(scenario.read_text(encoding="utf-8")), encoding="utf-8")
+        for path in paths:
+            bare, memory = measure([options.bin, "run", str(path), "--no-files"], 3)
+            print(f"{path.stem:20} {bare * 1000:7.0f} ms {'':12} {memory:5.0f} MB")
 
 
 if __name__ == "__main__":

@@ -54,6 +54,12 @@ struct Later<'a> {
     spans: Vec<(Span, f64)>,
 }
 
+impl Later<'_> {
+    fn constant(&self) -> Option<Code> {
+        if let [(Span { start, keys: 1, .. }, _)] = self.spans[..] { Some(start) } else { None }
+    }
+}
+
 struct Walk<'a> {
     placed: &'a mut Placed,
     emitted: &'a dyn Fn(Count) -> f64,
@@ -165,8 +171,37 @@ fn place_stratum(relation: &Relation, hashing: Hashing, placed: &mut Placed, tai
     let top = heaviest(&later);
     let mut classes: Vec<(f64, f64)> =
         first.counts.classes().iter().map(|class| (emitted(narrowed(class.count, top, unique)), 0.0)).collect();
+    // A later column with one value, such as the salt of the keys that are not hot, leaves each key in one partition.
+    let constants: Option<Vec<Code>> = later.iter().map(Later::constant).collect();
+    let is_divided = constants.is_none();
+    let bin = |code: Code| {
+        let start = first_hash(&first.source, &keys[0], code, seed);
+        let rest = later.iter().zip(constants.iter().flatten());
+        hash::partition(
+            rest.fold(start, |so_far, (next, &code)| hash(&next.column.source, next.expr, code, so_far)),
+            partitions,
+        )
+    };
+    let name = || {
+        format!(
+            "{:?}",
+            (&keys[..if is_divided { 1 } else { keys.len() }], constants.as_deref().unwrap_or_default(), seed)
+        )
+    };
+    let is_light = |class: u32| classes[class as usize].0 < if is_divided { least } else { placed.notable };
+    let tally = first
+        .counts
+        .tally(name, partitions, bin)
+        .filter(|tally| tally.crowds.iter().all(|&(class, _)| is_light(class)));
+    for (class, counts) in tally.iter().flat_map(|tally| &tally.crowds) {
+        let (rows, to_tail) = &mut classes[*class as usize];
+        match is_divided {
+            true => *to_tail += counts.iter().map(|&keys| f64::from(keys)).sum::<f64>(),
+            false => placed.rows.iter_mut().zip(counts).for_each(|(sum, &keys)| *sum += *rows * f64::from(keys)),
+        }
+    }
     let mut walk = Walk { placed, emitted, unique, least, hashed: Tail::default() };
-    for span in first.counts.spans() {
+    for span in tally.as_ref().map_or(first.counts.spans(), |tally| &tally.rest) {
         let (rows, to_tail) = &mut classes[span.class as usize];
         let count = first.counts.count(span);
         let is_listed = span.keys == 1 && combinations == 1.0 && *rows > 0.0;

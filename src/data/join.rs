@@ -92,8 +92,9 @@ pub fn join(inputs: [&Relation; 2], join: &Join, wanted: &[String], seed: u64) -
     }
     let how = join.how;
     let whole = |side: &Relation| Distribution::from_ranges([(0, 1, Count::given(side.rows, 1.0))]);
-    let mut zipped: Vec<Zipped> =
-        join.on.iter().map(|name| inputs[0].key(name).counts.zip(&inputs[1].key(name).counts)).collect();
+    let kept = Side::BOTH.map(|side| how.keeps_unmatched(side));
+    let zip = |name: &String| inputs[0].key(name).counts.zip_keeping(&inputs[1].key(name).counts, kept);
+    let mut zipped: Vec<Zipped> = join.on.iter().map(zip).collect();
     if zipped.is_empty() {
         zipped.push(whole(inputs[0]).zip(&whole(inputs[1])));
     }

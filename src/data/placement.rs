@@ -40,7 +40,7 @@ pub struct Placed {
     pub rows: Vec<f64>,
     /// The keys that are a notable part of their partitions.
     pub keys: Vec<PlacedKey>,
-    notable: f64,
+    pub(super) notable: f64,
 }
 
 impl Placed {

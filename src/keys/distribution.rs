@@ -6,21 +6,11 @@ use foldhash::HashMap;
 use rand::{Rng, RngExt};
 use rayon::prelude::*;
 
+use super::spans::{MANY, Span, Spans, Tally};
 use super::{Code, Count, NULL};
 
-/// Consecutive keys that belong to one class.
-#[derive(Debug, Clone, Copy)]
-pub struct Span {
-    pub start: Code,
-    pub keys: u64,
-    pub class: u32,
-}
-
-impl Span {
-    pub fn end(&self) -> Code {
-        self.start + Code::from(self.keys)
-    }
-}
+/// Among many spans, the running sums are kept for one in this many.
+const STRIDE: usize = 64;
 
 /// Keys that have the same count.
 #[derive(Debug, Clone, Copy)]
@@ -82,9 +72,9 @@ impl KeySet {
 /// classes, and most operations read only the classes.
 #[derive(Debug, Clone, Default)]
 pub struct Distribution {
-    spans: Arc<Vec<Span>>,
+    spans: Arc<Spans>,
     classes: Vec<Class>,
-    /// The keys and rows up to the end of each span.
+    /// The keys and rows up to the end of each stride of spans.
     running: OnceLock<Vec<[f64; 2]>>,
 }
 
@@ -96,27 +86,27 @@ impl Distribution {
             spans.push(Span { start, keys, class: classes.len() as u32 });
             classes.push(Class { keys: keys as f64, count });
         }
-        Self::new(spans.into(), classes)
+        Self::new(Arc::new(spans.into()), classes)
     }
 
     /// From known counts in any order. A key that is listed twice has the sum.
     pub fn from_counts(mut counts: Vec<(Code, f64)>) -> Self {
-        counts.par_sort_by_key(|&(code, _)| code);
+        counts.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
         let (mut spans, mut classes) = (Vec::with_capacity(counts.len()), Vec::<Class>::new());
         let mut class_of = HashMap::default();
         for listed in counts.chunk_by(|a, b| a.0 == b.0) {
             let rows: f64 = listed.iter().map(|&(_, rows)| rows).sum();
-            let class = *class_of.entry(rows.to_bits()).or_insert_with(|| {
+            let class = *class_of.entry((rows.to_bits(), listed[0].0 == NULL)).or_insert_with(|| {
                 classes.push(Class { keys: 0.0, count: Count::exactly(rows) });
                 classes.len() as u32 - 1
             });
             classes[class as usize].keys += 1.0;
             spans.push(Span { start: listed[0].0, keys: 1, class });
         }
-        Self::new(spans.into(), classes)
+        Self::new(Arc::new(spans.into()), classes)
     }
 
-    fn new(spans: Arc<Vec<Span>>, classes: Vec<Class>) -> Self {
+    fn new(spans: Arc<Spans>, classes: Vec<Class>) -> Self {
         Self { spans, classes, running: OnceLock::new() }
     }
 
@@ -133,8 +123,30 @@ impl Distribution {
     }
 
     pub fn count_of(&self, code: Code) -> Count {
-        let span = self.spans.get(self.spans.partition_point(|span| span.end() <= code));
-        span.filter(|span| span.start <= code).map_or_else(Count::default, |span| self.count(span))
+        self.span_of(code).map_or_else(Count::default, |span| self.count(span))
+    }
+
+    fn span_of(&self, code: Code) -> Option<&Span> {
+        self.spans.get(self.spans.partition_point(|span| span.end() <= code)).filter(|span| span.start <= code)
+    }
+
+    /// The same keys with the counts of some changed, if each of those has a class to itself, as hot keys do.
+    fn edited(&self, changes: impl IntoIterator<Item = (Code, impl Fn(Count) -> Count)>) -> Option<Self> {
+        let mut classes = (self.spans.len() >= MANY).then(|| self.classes.clone())?;
+        for (code, change) in changes {
+            match self.span_of(code).map(|span| &mut classes[span.class as usize]) {
+                Some(class) if class.keys == 1.0 => class.count = change(class.count),
+                None if change(Count::default()).rows == 0.0 => {}
+                _ => return None,
+            }
+        }
+        Some(Self::new(self.spans.clone(), classes))
+    }
+
+    /// Where the listed keys fall among `bins`, if there are enough for that to be worth keeping. `name` must be
+    /// different for each function `bin`.
+    pub fn tally(&self, name: impl FnOnce() -> String, bins: u32, bin: impl Fn(Code) -> u32) -> Option<Arc<Tally>> {
+        (self.spans.len() >= MANY).then(|| self.spans.tally(name(), bins, self.classes.len(), bin))
     }
 
     pub fn rows(&self) -> f64 {
@@ -180,16 +192,28 @@ impl Distribution {
             KeySet::Only(_) => {
                 Self::from_ranges(listed.spans.iter().map(|span| (span.start, 1, self.count_of(span.start))))
             }
-            KeySet::Except(_) => {
-                self.zip(&listed).map(|pair| if pair.counts[1].rows > 0.0 { Count::default() } else { pair.counts[0] })
+            KeySet::Except(codes) => {
+                self.edited(codes.iter().map(|&code| (code, |_| Count::default()))).unwrap_or_else(|| {
+                    self.zip(&listed)
+                        .map(|pair| if pair.counts[1].rows > 0.0 { Count::default() } else { pair.counts[0] })
+                })
             }
             KeySet::Below(bound) | KeySet::NotBelow(bound) => {
                 let halves = self.spans.iter().flat_map(|span| {
                     let cut = (*bound).clamp(span.start, span.end());
-                    [span.start..cut, cut..span.end()]
-                        .map(|keys| (keys.start, (keys.end - keys.start) as u64, self.count(span)))
+                    [span.start..cut, cut..span.end()].map(|keys| Span {
+                        start: keys.start,
+                        keys: (keys.end - keys.start) as u64,
+                        ..*span
+                    })
                 });
-                Self::from_ranges(halves.filter(|&(start, ..)| set.contains(start)))
+                let spans: Vec<Span> = halves.filter(|span| span.keys > 0 && set.contains(span.start)).collect();
+                let mut classes = vec![Class { keys: 0.0, count: Count::default() }; self.classes.len()];
+                for span in &spans {
+                    let class = &mut classes[span.class as usize];
+                    *class = Class { keys: class.keys + span.keys as f64, count: self.count(span) };
+                }
+                Self::new(Arc::new(spans.into()), classes)
             }
         }
     }
@@ -223,41 +247,28 @@ impl Distribution {
     }
 
     pub fn plus(&self, other: &Self) -> Self {
-        self.zip(other).map(|pair| pair.counts[0].plus(pair.counts[1]))
+        let [few, many] = if self.spans.len() < other.spans.len() { [self, other] } else { [other, self] };
+        let keys = few.spans.iter().flat_map(|span| (span.start..span.end()).map(move |code| (code, few.count(span))));
+        let edited = many.edited(keys.map(|(code, more)| (code, move |count: Count| count.plus(more))));
+        edited.unwrap_or_else(|| self.zip(other).map(|pair| pair.counts[0].plus(pair.counts[1])))
     }
 
     /// Lines two columns up by key.
     pub fn zip(&self, other: &Self) -> Zipped {
+        self.zip_keeping(other, [true; 2])
+    }
+
+    /// The same, for a result that has no rows with a key that only one side has, unless that side is `kept`.
+    pub fn zip_keeping(&self, other: &Self, kept: [bool; 2]) -> Zipped {
         let sides = [self, other];
-        let (mut spans, mut pairs) = (Vec::with_capacity(self.spans.len().max(other.spans.len())), Vec::<Pair>::new());
-        let (mut pair_of, mut last) = (HashMap::default(), (0, 0));
-        let (mut next, mut reached) = ([0, 0], NULL);
-        loop {
-            let ahead = [0, 1].map(|side| sides[side].spans.get(next[side]));
-            let Some(start) = ahead.iter().flatten().map(|span| span.start.max(reached)).min() else { break };
-            let edges = ahead.iter().flatten().map(|span| if span.start > start { span.start } else { span.end() });
-            reached = edges.min().unwrap_or(start);
-            let here = ahead.map(|span| span.filter(|span| span.start <= start));
-            let classes = here.map(|span| span.map_or(0, |span| u64::from(span.class) + 1));
-            let name = classes[0] << 33 | classes[1] << 1 | u64::from(start == NULL);
-            if last.0 != name {
-                let class = *pair_of.entry(name).or_insert_with(|| {
-                    let counts =
-                        [0, 1].map(|side| here[side].map_or_else(Count::default, |span| sides[side].count(span)));
-                    pairs.push(Pair { keys: 0.0, counts, is_null: start == NULL });
-                    pairs.len() as u32 - 1
-                });
-                last = (name, class);
-            }
-            let class = last.1;
-            let keys = (reached - start) as u64;
-            pairs[class as usize].keys += keys as f64;
-            spans.push(Span { start, keys, class });
-            for side in [0, 1] {
-                next[side] += usize::from(here[side].is_some_and(|span| span.end() == reached));
-            }
-        }
-        Zipped { spans: spans.into(), pairs }
+        let alignment = Spans::aligned(sides.map(|side| &side.spans), kept);
+        let pair = |&(keys, classes, is_null): &(f64, [Option<u32>; 2], bool)| {
+            let count = |side: usize| {
+                classes[side].map_or_else(Count::default, |class| sides[side].classes[class as usize].count)
+            };
+            Pair { keys, counts: [0, 1].map(count), is_null }
+        };
+        Zipped { spans: alignment.spans.clone(), pairs: alignment.classes.iter().map(pair).collect() }
     }
 
     /// The key that holds the row at `position` in key order, and the share of its rows that come before.
@@ -282,24 +293,41 @@ impl Distribution {
 
     fn locate(&self, measure: usize, position: f64) -> (Code, f64) {
         let running = self.running();
-        let index = running.partition_point(|sums| sums[measure] <= position);
-        let Some(span) = self.spans.get(index) else {
+        let stretch = running.partition_point(|sums| sums[measure] <= position);
+        let mut before = stretch.checked_sub(1).map_or(0.0, |stretch| running[stretch][measure]);
+        let reaching = |span: &&Span| {
+            let after = before + self.weights(span)[measure];
+            before = if after <= position { after } else { before };
+            after > position
+        };
+        let Some(span) = self.spans.iter().skip(stretch * self.stride()).find(reaching) else {
             return self.spans.last().map_or((NULL, 0.0), |span| (span.end() - 1, 1.0));
         };
-        let before = index.checked_sub(1).map_or(0.0, |index| running[index][measure]);
-        let keys = (position - before) / (running[index][measure] - before) * span.keys as f64;
+        let keys = (position - before) / (before + self.weights(span)[measure] - before) * span.keys as f64;
         let whole = (keys as u64).min(span.keys - 1);
         (span.start + Code::from(whole), (keys - whole as f64).clamp(0.0, 1.0))
     }
 
+    fn stride(&self) -> usize {
+        if self.spans.len() < MANY { 1 } else { STRIDE }
+    }
+
+    /// A span's keys that have a row, and its rows.
+    fn weights(&self, span: &Span) -> [f64; 2] {
+        let rows = self.count(span).rows;
+        [rows.min(1.0), rows].map(|each| span.keys as f64 * each)
+    }
+
     fn running(&self) -> &[[f64; 2]] {
         self.running.get_or_init(|| {
-            let add = |sums: &mut [f64; 2], span: &Span| {
-                let (keys, rows) = (span.keys as f64, self.count(span).rows);
-                *sums = [sums[0] + keys * rows.min(1.0), sums[1] + keys * rows];
+            let add = |sums: &mut [f64; 2], spans: &[Span]| {
+                spans
+                    .iter()
+                    .map(|span| self.weights(span))
+                    .for_each(|own| *sums = [sums[0] + own[0], sums[1] + own[1]]);
                 Some(*sums)
             };
-            self.spans.iter().scan([0.0; 2], add).collect()
+            self.spans.chunks(self.stride()).scan([0.0; 2], add).collect()
         })
     }
 }
@@ -315,7 +343,7 @@ pub struct Pair {
 /// Two columns lined up by key. The class of a span is an index into `pairs`.
 #[derive(Debug)]
 pub struct Zipped {
-    pub spans: Arc<Vec<Span>>,
+    pub spans: Arc<Spans>,
     pub pairs: Vec<Pair>,
 }
 

@@ -4,13 +4,15 @@ mod count;
 mod dictionary;
 mod distribution;
 mod shape;
+mod spans;
 
 use std::sync::Arc;
 
 pub use count::Count;
 pub use dictionary::{Code, Dictionary, NULL, order};
-pub use distribution::{Class, Distribution, KeySet, Pair, Span, Zipped};
+pub use distribution::{Class, Distribution, KeySet, Pair, Zipped};
 pub use shape::{Drawn, Shape};
+pub use spans::{Span, Tally};
 
 use crate::spark::hash;
 use crate::spark::value::{KeyType, Value};

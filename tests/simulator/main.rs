@@ -3,10 +3,12 @@
 mod command_line;
 mod field_notes;
 mod fitted_logs;
+mod histograms;
 mod layers;
 mod planted_effects;
 mod properties;
 mod recordings;
+mod traps;
 mod vectors;
 
 use std::path::{Path, PathBuf};
