@@ -8,6 +8,8 @@ use crate::units::{Bytes, Seconds, counted, three_digits};
 
 /// A figure that moves by less than this factor is not worth a mention.
 const NOTABLE: f64 = 1.2;
+/// Nor is a shuffle of this size.
+const SLIGHT: Bytes = Bytes::mib(10);
 
 pub fn verdict(outcomes: &[Outcome], winner: Option<usize>, as_is: &Run) -> String {
     let Some((winner, run)) = winner.and_then(|winner| Some((&outcomes[winner], outcomes[winner].finished()?))) else {
@@ -85,7 +87,8 @@ fn changes(before: &Run, after: &Run, verb: &str, moved: impl Fn(f64, f64) -> bo
         moved(files[0] as f64, files[1] as f64)
             .then(|| ("the number of files written".to_owned(), files[0].to_string(), files[1].to_string())),
         time("the longest task", Run::longest_task).filter(|_| holds_up(before) || holds_up(after)),
-        size("the shuffle", Run::shuffled_bytes),
+        size("the shuffle", Run::shuffled_bytes)
+            .filter(|_| before.shuffled_bytes().max(after.shuffled_bytes()) > SLIGHT),
         size("the spill", Run::spilled),
         time("the total task time", Run::core_time),
         moved(tasks(before) as f64, tasks(after) as f64)

@@ -46,11 +46,12 @@ impl Figures {
     ///
     /// A run's range gives the 10th and 90th percentiles of its job time; the others follow a lognormal through them.
     pub fn wall_at(&self, percentile: f64) -> Seconds {
-        let Times { wall, job, low, high } = self.times;
+        let Times { wall, job, low, high, modelled_driver } = self.times;
         let sigmas = |percentile: f64| Normal::standard().inverse_cdf(percentile / 100.0);
         let reach = sigmas(percentile) / sigmas(90.0);
         let bound = if reach < 0.0 { low } else { high };
-        if job.0 > 0.0 { wall - job + Seconds(job.0 * (bound.0 / job.0).powf(reach.abs())) } else { wall }
+        let doubted = job + modelled_driver;
+        if job.0 > 0.0 { wall - doubted + Seconds(doubted.0 * (bound.0 / job.0).powf(reach.abs())) } else { wall }
     }
 }
 

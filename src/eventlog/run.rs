@@ -75,7 +75,7 @@ impl Application {
         let mut stages: Vec<_> = self.stages.iter().map(|stage| self.run_stage(stage)).collect();
         assign_slots(&mut stages, slots);
         let job = self.job_time();
-        let times = Times { wall: self.duration(), job, low: job, high: job };
+        let times = Times { wall: self.duration(), job, low: job, high: job, ..Times::default() };
         let result_rows = self.tasks().filter(|task| task.succeeded()).map(|task| task.output_rows).sum();
         Run { times, stages, executors, slots, result_rows, decisions: self.splits(), ..Run::default() }
     }

@@ -93,8 +93,10 @@ fn stage_row(figures: &StageFigures) -> Vec<String> {
 
 fn result(strategy: &StrategyFigures) -> Vec<(String, String)> {
     let outcome = strategy.outcome;
-    let time =
-        strategy.totals.as_ref().map(|totals| format!("{} ({})", totals.run.times.wall, range(totals.wall_range())));
+    let time = strategy
+        .totals
+        .as_ref()
+        .map(|totals| format!("{} ({})", totals.run.times.wall, range(totals.run.times.wall_range())));
     let why = match outcome.status {
         Status::Ok => "reason",
         Status::Fails => "fails",

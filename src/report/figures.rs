@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::text::executors_of;
 use crate::analysis::{Comparison, Outcome};
-use crate::run::{Run, Stage, Times};
+use crate::run::{Run, Stage};
 use crate::units::{Bytes, Rows, Seconds};
 
 /// The strategy that changes nothing.
@@ -114,14 +114,6 @@ impl<'a> StrategyFigures<'a> {
 
     pub fn is_baseline(&self) -> bool {
         self.name() == BASELINE
-    }
-}
-
-impl Totals<'_> {
-    /// The job time's range, moved by the driver's time so that it lies around the wall time.
-    pub fn wall_range(&self) -> (Seconds, Seconds) {
-        let Times { wall, job, low, high } = self.run.times;
-        (low + (wall - job), high + (wall - job))
     }
 }
 

@@ -1,5 +1,7 @@
 //! The strategies, fastest first, and what to do about them.
 
+use indexmap::IndexMap;
+
 use super::document::{Align, Block, Table};
 use super::figures::{Report, StrategyFigures};
 use super::fixes;
@@ -20,7 +22,14 @@ pub(super) fn blocks(report: &Report) -> Vec<Block> {
     blocks.extend(comparison.winning().into_iter().flat_map(|winner| fixes::short(winner, fixes::FILE)));
     for (status, heading) in [(Status::Fails, "Fails"), (Status::NotApplicable, "Does not apply")] {
         let outcomes = comparison.outcomes.iter().filter(|outcome| outcome.status == status);
-        let reasons: Vec<_> = outcomes.map(|outcome| (outcome.strategy.clone(), outcome.reason.clone())).collect();
+        // Strategies with the same reason share a line.
+        let mut by_reason: IndexMap<&str, Vec<&str>> = IndexMap::new();
+        outcomes.for_each(|outcome| by_reason.entry(&outcome.reason).or_default().push(&outcome.strategy));
+        let term = |(reason, names): (&str, Vec<&str>)| match &names[1..] {
+            [] => (names[0].to_owned(), reason.to_owned()),
+            others => (names[0].to_owned(), format!("{reason} (also {})", others.join(", "))),
+        };
+        let reasons: Vec<_> = by_reason.into_iter().map(term).collect();
         if !reasons.is_empty() {
             blocks.extend([Block::Heading(heading.to_owned()), Block::Terms(reasons)]);
         }
@@ -62,7 +71,10 @@ fn table(report: &Report) -> Table {
     let ranked = || report.strategies.iter().filter(|strategy| strategy.outcome.status != Status::NotApplicable);
     Table {
         columns: vec![
-            ("strategy", Align::Wrap),
+            (
+                "strategy",
+                if ranked().any(|strategy| strategy.name().contains('+')) { Align::Wrap } else { Align::Left },
+            ),
             ("time", Align::Right),
             ("range", Align::Right),
             ("speed-up", Align::Right),
@@ -83,7 +95,7 @@ fn row(strategy: &StrategyFigures) -> Vec<String> {
         Some(totals) => {
             figures = [
                 totals.run.times.wall.to_string(),
-                range(totals.wall_range()),
+                range(totals.run.times.wall_range()),
                 strategy.outcome.speedup.map_or("–".to_owned(), times),
                 totals.longest_task.to_string(),
                 size(totals.write_bytes),

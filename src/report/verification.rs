@@ -187,7 +187,7 @@ fn table(verification: &Verification) -> Table {
     };
     let rows = verification.pairs().flat_map(|pair| {
         let (times, walls) = (pair.predicted.times, pair.measured.walls.iter().map(|wall| wall.0));
-        let expected = (times.low + (times.wall - times.job), times.high + (times.wall - times.job));
+        let expected = times.wall_range();
         let seen = (Seconds(walls.clone().fold(f64::INFINITY, f64::min)), Seconds(walls.fold(0.0, f64::max)));
         [
             row([pair.strategy, "predicted"], pair.predicted, expected, format!("{:+.0}%", pair.error() * 100.0)),

@@ -39,6 +39,16 @@ pub struct Times {
     /// `low` and `high` bound a real run's job time four times in five.
     pub low: Seconds,
     pub high: Seconds,
+    /// The part of the driver's time that is predicted, and not taken from a log.
+    pub modelled_driver: Seconds,
+}
+
+impl Times {
+    /// The bounds on the wall time. The driver's predicted time is as doubtful as the job's.
+    pub fn wall_range(&self) -> (Seconds, Seconds) {
+        let doubted = 1.0 + self.modelled_driver.0 / self.job.0.max(f64::MIN_POSITIVE);
+        [self.low, self.high].map(|bound| self.wall + Seconds((bound - self.job).0 * doubted)).into()
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

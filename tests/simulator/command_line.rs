@@ -27,16 +27,31 @@ fn every_built_in_scenario_teaches_what_it_says() {
         ("join-explosion", "aqe-skew", 0.99..1.01),
         ("hidden-skew", "aqe-tuned", 2.0..99.0),
         ("record-skew", "aqe-skew", 0.95..1.1),
-        ("partitioned-write", "more-partitions", 0.95..1.05),
+        ("partitioned-write", "rebalance", 3.0..99.0),
         ("flights", "salted-hot", 1.5..99.0),
+        ("column-loop", "one-select", 3.0..99.0),
+        ("python-udf", "udf-builtin", 2.0..99.0),
+        ("wide-scan", "dataframe", 10.0..999.0),
+        ("small-files", "compact", 4.0..99.0),
+        ("small-writes", "rebalance", 4.0..99.0),
+        ("top-k-window", "top-k", 50.0..9999.0),
+        ("range-join", "range-buckets", 50.0..9999.0),
+        ("jdbc-read", "jdbc-bounds", 8.0..17.0),
+        ("jdbc-write", "jdbc-batch-size", 2.0..99.0),
+        ("stream-state", "state-partitions", 4.0..99.0),
+        ("stream-join", "salted-hot", 2.0..99.0),
     ];
-    assert_eq!(lessons.len() + 1, BUILT_INS.len());
+    let failing = ["broadcast-fails", "huge-group"];
+    assert_eq!(lessons.len() + failing.len(), BUILT_INS.len());
     let folder = TempDir::new().unwrap();
     for (scenario, strategy, speedups) in lessons {
         let (_, out, _) = skewsim(&folder, &format!("run {scenario} --strategy {strategy} --no-files --format json"));
         let result: serde_json::Value = serde_json::from_str(&out).unwrap();
         let row = result["strategies"].as_array().unwrap().iter().find(|row| row["strategy"] == strategy).unwrap();
         assert!(speedups.contains(&row["speedup"].as_f64().unwrap()), "{scenario}: {}", row["speedup"]);
+    }
+    for scenario in failing {
+        assert!(skewsim(&folder, &format!("run {scenario} --no-files")).1.contains("as it is, the job fails"));
     }
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
 }
@@ -96,7 +111,7 @@ fn list_schema_and_completions_print_to_standard_output() {
 #[test]
 fn the_commands_in_the_manual_run() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    for page in ["README.md", "docs/commands.md", "docs/what-if.md"] {
+    for page in ["README.md", "docs/commands.md", "docs/what-if.md", "docs/traps.md"] {
         let text = fs::read_to_string(root.join(page)).unwrap();
         let blocks = text.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
         let lines: Vec<&str> = blocks.flat_map(str::lines).filter_map(|line| line.strip_prefix("skewsim ")).collect();

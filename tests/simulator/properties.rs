@@ -19,7 +19,16 @@ const STEPS: &[&str] = &[
     r#"{ op = "sort", by = "id" }"#,
     r#"{ op = "repartition", by = "day" }"#,
     r#"{ op = "rebalance", by = "id" }"#,
+    r#"{ op = "filter", column = "id", keep = 0.4 }"#,
+    r#"{ op = "filter", column = "day", only = [1], udf = "python" }"#,
+    r#"{ op = "columns", count = 30, expression = "when" }"#,
+    r#"{ op = "udf", work = "text" }"#,
+    r#"{ op = "coalesce", partitions = 3 }"#,
+    r#"{ op = "window", by = "day", top = 5 }"#,
+    r#"{ op = "join", with = "other", column = "id", between = ["a", "b"], how = "HOW", matches = 0.5 }"#,
 ];
+const LAYOUTS: &[&str] =
+    &["", "", "sorted_by = 'id'", "partitioned_by = 'day'", "columns = 5\nneeds.columns = 1\nrdd = 'jvm'"];
 const ENDINGS: &[&str] = &[
     "",
     r#"{ op = "aggregate", by = "id" }"#,
@@ -28,13 +37,14 @@ const ENDINGS: &[&str] = &[
     r#"{ op = "aggregate", by = "id", function = "collect_list" }"#,
     r#"{ op = "aggregate", by = "id", map_side = false }"#,
     r#"{ op = "write", by = "day", distribution = "hash" }"#,
+    r#"{ op = "write", jdbc.batch_size = 10 }"#,
 ];
 
 fn table() -> impl Strategy<Value = String> {
     let shape = select(&["distribution = 'uniform'", "distribution = 'zipf'", "distribution = 'lognormal'"][..]);
     let rows = (2.0..8.0_f64).prop_map(|digits| 10_f64.powf(digits).round());
     let key = (shape, select(&[10, 3000, 2_000_000][..]), select(&[0.001, 0.2, 0.7][..]), select(&[0.0, 0.2][..]));
-    (rows, 1..40, key, select(&["", "", "sorted_by = 'id'"][..])).prop_map(|(rows, tasks, key, sorted)| {
+    (rows, 1..40, key, select(LAYOUTS)).prop_map(|(rows, tasks, key, sorted)| {
         let (shape, distinct, hot, nulls) = key;
         format!(
             "rows = {rows}\npartitions = {tasks}\npayload = '40b'\n{sorted}\nkeys.day = {{ type = 'int', distinct = 7 }}\n\

@@ -92,5 +92,5 @@ fn run(timing: &Timing, application: &Application) -> Run {
     let wall = Seconds(queries.map(|query| (query.end - query.start).0).fold(job.0, f64::max));
     let mut run = application.run();
     run.stages.retain(|stage| during(stage.start));
-    Run { failure: timing.failure.clone(), times: Times { wall, job, low: job, high: job }, ..run }
+    Run { failure: timing.failure.clone(), times: Times { wall, job, low: job, high: job, ..Times::default() }, ..run }
 }

@@ -21,8 +21,8 @@ pub(super) fn draw(report: &Report) -> Option<Canvas> {
     rows.label(&mut canvas);
 
     let baseline = report.baseline().and_then(|baseline| baseline.totals.as_ref());
-    let limit = baseline.map_or(f64::INFINITY, |totals| LONGEST_BAR * totals.wall_range().1.0);
-    let ends = rows.iter().filter_map(|(strategy, _)| Some(strategy.totals.as_ref()?.wall_range().1.0));
+    let limit = baseline.map_or(f64::INFINITY, |totals| LONGEST_BAR * totals.run.times.wall_range().1.0);
+    let ends = rows.iter().filter_map(|(strategy, _)| Some(strategy.totals.as_ref()?.run.times.wall_range().1.0));
     let longest = ends.reduce(f64::max).map(|longest| longest.min(limit));
     let axis = Axis::time(Seconds(longest.unwrap_or(0.0)));
     if longest.is_some() {
@@ -66,7 +66,7 @@ fn title(report: &Report) -> String {
 
 fn bar(canvas: &mut Canvas, rows: &Rows, axis: &Axis, figures: (&StrategyFigures, &Totals), y: f64, cut: bool) {
     let (strategy, totals) = figures;
-    let (wall, (low, high)) = (totals.run.times.wall, totals.wall_range());
+    let (wall, (low, high)) = (totals.run.times.wall, totals.run.times.wall_range());
     let [end, low, high] = [wall, low, high].map(|time| axis.x(time.0, rows.plot));
     let thickness = (0.62 * rows.height).min(80.0).round();
     canvas.fill(Area::spanning((rows.plot.left, end), (y - thickness / 2.0, y + thickness / 2.0)), colour(strategy));

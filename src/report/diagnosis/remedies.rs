@@ -15,7 +15,7 @@ pub(super) fn blocks(remedies: &Remedies) -> Vec<Block> {
     let report = Report::new(comparison);
     let rows = gains.iter().filter_map(|&(at, saving)| {
         let (strategy, totals) = (&report.strategies[at], report.strategies[at].totals.as_ref()?);
-        let figures = [saving.to_string(), totals.run.times.wall.to_string(), range(totals.wall_range())];
+        let figures = [saving.to_string(), totals.run.times.wall.to_string(), range(totals.run.times.wall_range())];
         Some(
             [strategy.name().to_owned()]
                 .into_iter()

@@ -55,7 +55,8 @@ impl Driver<'_> {
                     if log.is_some() { Cost::LogSpread } else { Cost::RunSpread },
                     &self.sim.costs,
                 );
-                run.times = Times { wall, job, low, high };
+                let modelled_driver = if log.is_some() { Seconds(0.0) } else { wall - job };
+                run.times = Times { wall, job, low, high, modelled_driver };
             }
             Err(Failure(reason)) => {
                 (run.failure, run.times) = (Some(reason), Times::default());
