@@ -19,6 +19,12 @@ pub fn verdict(outcomes: &[Outcome], winner: Option<usize>, as_is: &Run) -> Stri
         );
     };
     let (name, wall, reason) = (&winner.strategy, run.times.wall, &winner.reason);
+    let is_gain = |outcome: &&Outcome| {
+        !outcome.settings.is_empty() && outcome.speedup.is_none_or(|speedup| speedup >= CLEAR_GAIN)
+    };
+    let easier = outcomes.iter().filter(|outcome| winner.edits_plan && !outcome.edits_plan).filter(is_gain);
+    let easier = easier.filter_map(|outcome| Some((&outcome.strategy, outcome.finished()?.times.wall))).next();
+    let easier = easier.map(|(name, wall)| format!(" With settings alone, {name} takes {wall}.")).unwrap_or_default();
     match winner.speedup {
         _ if name == "as-is" && outcomes.len() == 1 => format!("The job takes {wall}. {reason}"),
         _ if name == "as-is" && outcomes.iter().filter(|outcome| outcome.status == Status::Ok).count() == 1 => {
@@ -26,9 +32,13 @@ pub fn verdict(outcomes: &[Outcome], winner: Option<usize>, as_is: &Run) -> Stri
         }
         _ if name == "as-is" => format!("No strategy clearly beats as-is, at {wall}. {reason}"),
         Some(speedup) => {
-            format!("{name} wins: {wall} against {}, {}x faster. {reason}", as_is.times.wall, three_digits(speedup))
+            format!(
+                "{name} wins: {wall} against {}, {}x faster. {reason}{easier}",
+                as_is.times.wall,
+                three_digits(speedup)
+            )
         }
-        None => format!("{name} wins, in {wall}; as it is, the job fails. {reason}"),
+        None => format!("{name} wins, in {wall}; as it is, the job fails. {reason}{easier}"),
     }
 }
 

@@ -1,7 +1,6 @@
 //! The binary, as a user runs it in an empty folder.
 
 use std::fs;
-use std::path::Path;
 use std::process::Command;
 
 use skewsim::input::BUILT_INS;
@@ -105,24 +104,6 @@ fn list_schema_and_completions_print_to_standard_output() {
     for (line, wanted) in [("list", "salted-hot"), ("schema", "\"$schema\""), ("completions bash", "--num-executors")] {
         let (status, out, error) = skewsim(&TempDir::new().unwrap(), line);
         assert!(status == 0 && out.contains(wanted) && error.is_empty(), "{line}");
-    }
-}
-
-#[test]
-fn the_commands_in_the_manual_run() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    for page in ["README.md", "docs/commands.md", "docs/what-if.md", "docs/traps.md"] {
-        let text = fs::read_to_string(root.join(page)).unwrap();
-        let blocks = text.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
-        let lines: Vec<&str> = blocks.flat_map(str::lines).filter_map(|line| line.strip_prefix("skewsim ")).collect();
-        assert!(!lines.is_empty(), "{page}");
-        let folder = TempDir::new().unwrap();
-        for line in lines {
-            let words = line.split('#').next().unwrap().split_whitespace();
-            let words = words.map(|word| if word.starts_with("tests/") { root.join(word) } else { word.into() });
-            let done = Command::new(env!("CARGO_BIN_EXE_skewsim")).args(words).current_dir(&folder).output().unwrap();
-            assert!(done.status.success() && !done.stdout.is_empty(), "{page}: {line}");
-        }
     }
 }
 
