@@ -2,7 +2,8 @@
 
 import html
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from math import nan
 from typing import Any, ClassVar, Self
 
 import msgspec
@@ -356,9 +357,11 @@ def _logs(data: bytes) -> list[dict[str, Any]]:
     return logs
 
 
-def _frame(rows: list[Mapping[str, Any]] | list[dict[str, Any]], labelled_by: str | None = None) -> pd.DataFrame:
+def _frame(rows: list[dict[str, Any]], labelled_by: str | None = None) -> pd.DataFrame:
     """The label stays a column too, so that the frame can be joined and grouped like any other."""
-    return pd.DataFrame(rows, index=[row[labelled_by] for row in rows] if labelled_by else None)
+    labels = [row[labelled_by] for row in rows] if labelled_by else None
+    # A column of None alone would not be numeric.
+    return pd.DataFrame([{name: nan if value is None else value for name, value in row.items()} for row in rows], labels)
 
 
 def _read_csv(data: bytes) -> pd.DataFrame:

@@ -47,6 +47,7 @@ def test_a_job_that_fails_is_a_result_without_a_winner():
     ranking = skewsim.run("broadcast-fails", strategy="as-is")
     assert ranking.loc["as-is", "status"] == "fails"
     assert ranking.winner is None
+    assert ranking["wall_s"].dtype == float and ranking["wall_s"].isna().all()
     with pytest.raises(skewsim.SkewsimError, match="no winner"):
         ranking.pyspark()
 
