@@ -39,7 +39,8 @@ def executed(python: Path, pattern: str = "*") -> Iterator[tuple[Path, Any]]:
         kernels = KernelSpecManager(kernel_dirs=[str(scratch / "kernels")])
         for lesson in sorted(LESSONS.glob(f"{pattern}.ipynb")):
             notebook = nbformat.read(lesson, as_version=4)
-            manager = AsyncKernelManager(kernel_name="lesson", kernel_spec_manager=kernels)
+            manager = AsyncKernelManager(kernel_name="lesson", kernel_spec_manager=kernels, transport="ipc")
+            manager.ip = str(scratch / "socket")
             client = NotebookClient(notebook, km=manager, timeout=120, record_timing=False, coalesce_streams=True)
             client.execute(cwd=str(copy), env=bare_variables(scratch), cleanup_kc=True)
             notebook.metadata = nbformat.from_dict(METADATA)

@@ -79,18 +79,22 @@ class Result(pd.DataFrame):
     def _ipython_display_(self) -> None:
         minor = [column for column in self._minor_columns if column in self.columns]
         chief = self.drop(columns=minor)
-        table = chief.to_html(
-            index=False,
-            na_rep="",
-            float_format=_figure,
-            max_rows=pd.get_option("display.max_rows") if len(self) <= pd.get_option("display.max_rows") else 10,
-        )
-        verdict = self.verdict
-        # A dollar sign outside `tex2jax_ignore` would start a formula.
-        page = f'<div class="tex2jax_ignore mathjax_ignore"><p>{html.escape(verdict)}</p>\n{table if len(self) else ""}'
-        if minor and len(self):
-            page += f"\n<p><small>Further columns: {html.escape(', '.join(minor))}</small></p>"
-        show({"text/html": f"{page}</div>", "text/plain": f"{verdict}\n{chief!r}"}, raw=True)
+        is_long = len(self) > (pd.get_option("display.max_rows") or len(self))
+        style: dict[str, Any] = {
+            "index": False,
+            "na_rep": "",
+            "float_format": _figure,
+            "max_rows": 10 if is_long else None,
+        }
+        text = self.verdict
+        page = [f"<p>{html.escape(text)}</p>"]
+        if len(self):
+            text = Text(f"{text}\n{chief.to_string(**style)}")
+            page.append(chief.to_html(**style))
+            page += [f"<p><small>Further columns: {html.escape(', '.join(minor))}</small></p>"] if minor else []
+        # Outside these classes, a price's dollar sign would start a formula.
+        page = ['<div class="tex2jax_ignore mathjax_ignore">', *page, "</div>"]
+        show({"text/html": "\n".join(page), "text/plain": str(text)}, raw=True)
         charts = self.charts
         show(*[charts[name] for name in self._CHIEF_CHARTS or charts if name in charts])
 
@@ -361,7 +365,9 @@ def _frame(rows: list[dict[str, Any]], labelled_by: str | None = None) -> pd.Dat
     """The label stays a column too, so that the frame can be joined and grouped like any other."""
     labels = [row[labelled_by] for row in rows] if labelled_by else None
     # A column of None alone would not be numeric.
-    return pd.DataFrame([{name: nan if value is None else value for name, value in row.items()} for row in rows], labels)
+    return pd.DataFrame(
+        [{name: nan if value is None else value for name, value in row.items()} for row in rows], labels
+    )
 
 
 def _read_csv(data: bytes) -> pd.DataFrame:

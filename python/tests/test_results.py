@@ -1,6 +1,7 @@
 """Each function gives what its command gives."""
 
 import json
+import re
 from datetime import timedelta
 from pathlib import Path
 
@@ -145,3 +146,10 @@ def test_every_built_in_scenario_runs_the_same_as_a_dict():
 def test_a_scenario_can_be_fitted_to_a_log_or_started(logs):
     assert skewsim.run(skewsim.scenario(from_log=logs / "skewed-bytes.zstd")).loc["as-is", "status"] == "ok"
     assert skewsim.run(skewsim.scenario()).json["name"] == "my-job"
+
+
+def test_the_manuals_examples_run(checkout, capsys):
+    examples = re.findall(r"```python\n(.*?)```", (checkout / "docs/python.md").read_text(encoding="utf-8"), re.DOTALL)
+    exec("\n".join(examples), {})
+    assert "hashpartitioning(country" in capsys.readouterr().out
+    assert Path("timeline.png").is_file() and Path("plan/plan.html").is_file()
