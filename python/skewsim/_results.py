@@ -280,7 +280,7 @@ class Diagnosis(Result):
 
 FINDING_COLUMNS = (
     *("log", "cause", "stage", "attempt", "stage_name", "lost_s", "query", "operator", "evidence", "advice"),
-    *("on_critical_path", "stages", "key_columns", "aqe"),
+    *("on_critical_path", "stages", "key_columns", "aqe", "fix"),
 )
 REMEDY_COLUMNS = ("strategy", "saving_s", "reason", "wall_s", "job_s", "speedup", "parameters", "settings")
 
