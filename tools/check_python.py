@@ -15,7 +15,7 @@ import lessons
 import nbformat
 from fresh_install import ROOT, bare_variables, build_wheel, install, pip
 
-SOURCES = ("Cargo.lock", "Cargo.toml", "pyproject.toml", "src", "scenarios", "python/skewsim")
+SOURCES = ("Cargo.lock", "Cargo.toml", "pyproject.toml", "benches", "src", "scenarios", "python/skewsim")
 PAPERS = ("CHANGELOG.md", "LICENSE", "NOTICE", "README.md", "docs")
 METADATA = r"dist-info/(METADATA|RECORD|WHEEL|licenses/(LICENSE|NOTICE|docs/dejavu-licence\.txt))"
 PROBE = """

@@ -15,7 +15,7 @@ pub(super) fn pair<'a>(report: &'a Report) -> Vec<(&'a StrategyFigures<'a>, &'a 
 /// A title that compares an amount under each of the pair, and claims a cut only if there is a clear one.
 pub(super) fn finding<T: Display>(what: &str, amounts: &[(&str, T)], size: impl Fn(&T) -> f64) -> Option<String> {
     match amounts {
-        [(name, amount)] => Some(format!("The {what} is {amount} with {name}")),
+        [(_, amount)] => Some(format!("The {what} is {amount}")),
         [(_, before), (name, after)] if size(after) < 0.8 * size(before) => {
             Some(format!("{name} cuts the {what} from {before} to {after}"))
         }

@@ -65,13 +65,10 @@ fn busy_share(totals: &Totals) -> String {
 
 fn title(pair: &[(&StrategyFigures, &Totals)]) -> Option<String> {
     let ((first, totals), rest) = pair.split_first()?;
-    let second = rest.first().map(|(second, totals)| format!(", and {} with {}", busy_share(totals), second.name()));
-    Some(format!(
-        "Slots are busy {} of the time with {}{}",
-        busy_share(totals),
-        first.name(),
-        second.unwrap_or_default()
-    ))
+    let both = |(second, other): &(&StrategyFigures, &Totals)| {
+        format!(" ({}), and {} ({})", first.name(), busy_share(other), second.name())
+    };
+    Some(format!("Slots are busy {} of the time{}", busy_share(totals), rest.first().map(both).unwrap_or_default()))
 }
 
 fn header(canvas: &mut Canvas, strategy: &StrategyFigures, totals: &Totals, plot: Area) {
