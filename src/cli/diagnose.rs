@@ -24,6 +24,9 @@ Exit with status 1 if a budget is broken; repeat for more. Of two logs, the seco
 A cause: any, skew, skewed-bytes, skewed-records, join-explosion, few-partitions, tiny-tasks, spill, gc, fetch-wait, \
 slow-host, failures or straggler.
 
+A trap: column-loop, python-udf, wide-scan, small-files, file-listing, small-writes, huge-group, global-window, \
+nested-loop, jdbc-one-task, jdbc-bounds, jdbc-writes, state-partitions or backlog.
+
 A limit: time=30m, job-time=20m, task-time=8h, longest-task=5m, shuffle=500g, spill=10g or, with two logs, slower=10%.";
 
 #[derive(Debug, Args)]

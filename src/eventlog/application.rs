@@ -37,6 +37,8 @@ pub struct Application {
     pub stages: Vec<Stage>,
     /// SQL executions, in the order in which they started.
     pub queries: Vec<Query>,
+    /// The micro-batches of each run of a stream, in order, by Spark's id for the run.
+    pub streams: BTreeMap<String, Vec<Batch>>,
     /// The RDDs that were marked for caching, by RDD id.
     pub cached: BTreeMap<u32, CachedRdd>,
     /// All `SparkListenerStageCompleted` events.
@@ -80,8 +82,19 @@ pub struct Job {
     /// The stage attempts that ran for it.
     pub stages: Vec<usize>,
     pub query: Option<usize>,
+    /// Set for a job that Spark starts to list a table's files.
+    pub listed_paths: Option<u64>,
     /// The settings in force that differ from the application's.
     pub settings: Settings,
+}
+
+/// One micro-batch of a stream.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Batch {
+    /// Milliseconds since 1970, from which a trigger counts its intervals too.
+    pub start_epoch_ms: i64,
+    pub duration: Seconds,
+    pub rows: Rows,
 }
 
 /// One attempt at a stage.
@@ -103,6 +116,10 @@ pub struct Stage {
     pub planned_tasks: u32,
     /// The operations that made its RDDs, first to last, such as `Exchange` or `reduceByKey`.
     pub scopes: Vec<String>,
+    /// The most partitions that any database read in its lineage has.
+    pub jdbc_partitions: Option<u32>,
+    /// Whether its lineage has Python's RDD code.
+    pub has_python_rdd: bool,
     /// The ids of the cached RDDs that it computes or reads.
     pub cached: Vec<u32>,
     /// Every task attempt, in the order in which they ended.
@@ -116,6 +133,8 @@ pub struct Stage {
     pub reads: Vec<usize>,
     /// The SQL metrics in [`metric::PER_TASK`](super::metric::PER_TASK), each with a value for each of `tasks`.
     pub metrics: BTreeMap<AccumulatorId, Column>,
+    /// The SQL metrics in [`metric::PER_STAGE`](super::metric::PER_STAGE), over all its operators, once it has ended.
+    pub totals: Vec<(&'static str, u64)>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -198,6 +217,11 @@ impl Stage {
         self.end - self.start
     }
 
+    /// The sum of the `totals` of this name, if there are any.
+    pub fn total(&self, name: &str) -> Option<u64> {
+        self.totals.iter().filter(|total| total.0 == name).map(|total| total.1).reduce(u64::saturating_add)
+    }
+
     /// The attempts that held a slot.
     pub fn attempts(&self) -> impl Iterator<Item = &Task> {
         self.tasks.iter().filter(|task| task.outcome != Outcome::Resubmitted)
@@ -215,6 +239,11 @@ impl Application {
 
     pub fn query_of(&self, stage: &Stage) -> Option<&Query> {
         self.jobs[stage.job?].query.map(|query| &self.queries[query])
+    }
+
+    /// How many paths the stage lists, if that is what it does.
+    pub fn listed_paths(&self, stage: &Stage) -> Option<u64> {
+        self.jobs[stage.job?].listed_paths
     }
 
     /// The application's end, or the log's.

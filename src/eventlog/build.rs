@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::application::{Application, Ending, Job, Stage, Task};
 use super::column::Column;
-use super::event::{Block, Event, JobEnd, JobStart, QueryChange, StageInfo, TaskEvent};
+use super::event::{Block, Event, JobEnd, JobStart, QueryChange, RddKind, StageInfo, TaskEvent};
 use super::executors::Executors;
 use super::lineage::{self, Listing};
 use super::query::{AccumulatorId, Query};
@@ -75,6 +75,7 @@ impl Builder {
                 self.change_query(change.id, |query| query.end = later(end, query.start));
                 self.queries.get(&change.id).map(|index| self.running_queries.remove(index));
             }
+            Event::Progress(report) => self.application.streams.entry(report.run).or_default().push(report.batch),
             Event::Broken => self.application.broken_lines += 1,
         }
     }
@@ -97,7 +98,8 @@ impl Builder {
         settings.retain(|name, value| general.and_then(|general| general.get(name)) != Some(value));
         let query = event.properties.query.and_then(|id| self.queries.get(&id).copied());
         self.running_jobs.insert(event.id, self.application.jobs.len());
-        let job = Job { id: event.id, start, stage_ids: event.stage_ids, query, settings, ..Job::default() };
+        let (stage_ids, listed_paths) = (event.stage_ids, event.properties.listed_paths);
+        let job = Job { id: event.id, start, stage_ids, query, listed_paths, settings, ..Job::default() };
         self.application.jobs.push(job);
     }
 
@@ -142,6 +144,8 @@ impl Builder {
         stage.planned_tasks = info.tasks;
         stage.scopes = rdds.iter().filter_map(|rdd| rdd.scope()).collect();
         stage.scopes.dedup();
+        stage.jdbc_partitions = rdds.iter().filter(|rdd| rdd.kind == RddKind::Jdbc).map(|rdd| rdd.partitions).max();
+        stage.has_python_rdd = rdds.iter().any(|rdd| rdd.kind == RddKind::Python);
         rdds.retain(|rdd| rdd.is_cached());
         stage.cached = rdds.iter().map(|rdd| rdd.id).collect();
         for rdd in rdds {
@@ -161,6 +165,7 @@ impl Builder {
         stage.end = later(end, stage.start);
         stage.ending = if info.failure.is_some() { Ending::Failed } else { Ending::Succeeded };
         stage.failure = info.failure.as_deref().and_then(names::exception);
+        stage.totals = info.accumulators.iter().filter_map(|accumulator| accumulator.total).collect();
         stage.tasks.shrink_to_fit();
         stage.metrics.values_mut().for_each(Column::shrink_to_fit);
     }
@@ -191,12 +196,15 @@ impl Builder {
         (*memory, *disk) = (block.memory.max(*memory), block.disk.max(*disk));
     }
 
-    fn start_query(&mut self, QueryChange { id, time, plan, properties, .. }: QueryChange) {
+    fn start_query(&mut self, QueryChange { id, root, time, description, plan, properties, .. }: QueryChange) {
+        let root = root.and_then(|root| self.queries.get(&root.try_into().ok()?));
+        let jdbc_write = description.jdbc_write.or_else(|| self.application.queries[*root?].jdbc_write);
         let (start, index) = (self.moment(time), self.application.queries.len());
         self.queries.insert(id, index);
         self.running_queries.insert(index);
         let (settings, first_plan) = (properties.settings, plan.clone());
-        self.application.queries.push(Query { id, start, settings, first_plan, final_plan: plan, ..Query::default() });
+        let query = Query { id, start, settings, first_plan, final_plan: plan, ..Query::default() };
+        self.application.queries.push(Query { columns: description.columns, jdbc_write, ..query });
     }
 
     fn change_query(&mut self, id: u64, change: impl FnOnce(&mut Query)) {

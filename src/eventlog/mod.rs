@@ -24,9 +24,9 @@ mod unpack;
 use std::io::{self, Read};
 use std::path::Path;
 
-pub use application::{Application, CachedRdd, Ending, Executor, Job, Outcome, Settings, Stage, Task};
+pub use application::{Application, Batch, CachedRdd, Ending, Executor, Job, Outcome, Settings, Stage, Task};
 pub use column::Column;
-pub use query::{AccumulatorId, Operator, Plan, Query, metric};
+pub use query::{AccumulatorId, Columns, JdbcWrite, Operator, Plan, Query, metric};
 use unpack::{Refusal, Sink, Unpacker};
 
 use crate::problem::Problem;

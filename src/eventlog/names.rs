@@ -30,6 +30,11 @@ pub(super) fn action(stage_name: &str) -> String {
     method.map(|(method, _)| method).filter(|method| method.chars().all(is_word)).unwrap_or_default().to_owned()
 }
 
+/// How many paths a job lists, from the description that Spark gives such a job.
+pub(super) fn listed_paths(description: &str) -> Option<u64> {
+    description.strip_prefix("Listing leaf files and directories for ")?.split(' ').next()?.parse().ok()
+}
+
 /// The first exception class in a message, without its package.
 pub(super) fn exception(message: &str) -> Option<String> {
     let classes = message.split([' ', '\n', '\t', ':', '(', ')']).filter(|word| !word.contains(['/', '\\', '@']));

@@ -10,7 +10,7 @@ use crate::units::Seconds;
 
 pub type AccumulatorId = u64;
 
-/// Spark's names for the SQL metrics that are kept for each task.
+/// Spark's names for the SQL metrics that are kept.
 pub mod metric {
     pub const OUTPUT_ROWS: &str = "number of output rows";
     pub const RECORDS_READ: &str = "records read";
@@ -23,6 +23,14 @@ pub mod metric {
 
     pub const PER_TASK: [&str; 7] =
         [OUTPUT_ROWS, RECORDS_READ, LOCAL_BYTES_READ, REMOTE_BYTES_READ, RECORDS_WRITTEN, BYTES_WRITTEN, DATA_SIZE];
+
+    /// In milliseconds, as are the two below. Only a columnar scan has it.
+    pub const SCAN_TIME: &str = "scan time";
+    pub const PYTHON_TIME: &str = "time to execute Python code";
+    pub const COMMIT_TIME: &str = "time to commit changes";
+    pub const STATE_ROWS: &str = "number of total state rows";
+
+    pub const PER_STAGE: [&str; 4] = [SCAN_TIME, PYTHON_TIME, COMMIT_TIME, STATE_ROWS];
 
     /// Spark 1.x and 2.x add the statistics that the UI shows, as in `data size total (min, med, max)`.
     pub(crate) fn plain(name: &str) -> &str {
@@ -44,6 +52,30 @@ pub struct Query {
     pub driver_metrics: BTreeMap<AccumulatorId, u64>,
     /// For each operator of the final plan, the stage attempts that it ran in. An exchange runs where it is written.
     pub stages_of: Vec<Vec<usize>>,
+    pub columns: Columns,
+    /// Set if it writes to a database, or is a part of a query that does.
+    pub jdbc_write: Option<JdbcWrite>,
+}
+
+/// The columns that a query's projections compute. Spark numbers columns in the order in which the driver makes them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Columns {
+    pub computed: u64,
+    /// The columns of the widest projection.
+    pub width: u64,
+    /// How many the log shows to have had a call of their own. Spark 4 shows none by default.
+    pub one_by_one: u64,
+    /// The median number of the computed columns.
+    pub middle_id: Option<u64>,
+    /// The highest number of a column that any operator computes.
+    pub newest_id: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct JdbcWrite {
+    pub batch_size: u64,
+    /// False with `isolationLevel=NONE`, which commits each batch.
+    pub transactions: bool,
 }
 
 /// A plan's operators in pre-order: the root first, and each operator before its inputs. As in the log, a reused

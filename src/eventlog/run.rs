@@ -31,6 +31,9 @@ impl Application {
 
     /// A few of the stage's operators, first to last, such as `Scan parquet, HashAggregate`.
     pub fn stage_name(&self, stage: &Stage) -> String {
+        if self.listed_paths(stage).is_some() {
+            return "list files".to_owned();
+        }
         let plan = self.plan_of(stage);
         let operators = stage.operators.iter().rev().map(|&at| &plan[at]).filter(|operator| !operator.is_wrapper());
         let mut all: Vec<&str> = operators.map(|operator| operator.name.as_str()).collect();

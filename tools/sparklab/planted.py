@@ -12,7 +12,7 @@ import socket
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -148,11 +148,11 @@ CASES = {
 
 
 def scrubbed(lines: Iterable[str]) -> Iterator[str]:
-    """The events without the machine's environment, paths, user and host."""
+    """The events without the machine's environment, paths, user and host, and without any database's address."""
     names = re.compile(rf"\b({re.escape(getpass.getuser())}|{re.escape(socket.gethostname())})\b")
     for event in map(json.loads, lines):
         event.update({section: {} for section in ENVIRONMENT if section in event})
-        line = json.dumps(event, separators=(",", ":"))
+        line = re.sub(r"jdbc:\w+://[\w.:/?&=%-]+", "jdbc:redacted", json.dumps(event, separators=(",", ":")))
         yield names.sub("redacted", re.sub(r"(?<![\w/.])/+[\w.-]+(/[\w.-]+)+", "/redacted", line)) + "\n"
 
 
@@ -180,22 +180,31 @@ def use_scratch_home(scratch: Path) -> None:
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+def arguments(description: str | None, cases: Collection[str]) -> tuple[Path, list[str]]:
+    """The folder for the logs, and the names of the cases to record."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, help="where to write CASE.zstd")
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)} [default: all]")
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(cases)} [default: all]")
     options = parser.parse_args()
-    if unknown := set(options.cases) - set(CASES):
+    if unknown := set(options.cases) - set(cases):
         parser.error(f"unknown case: {', '.join(sorted(unknown))}")
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
+    return options.folder.resolve(), options.cases or list(cases)
+
+
+def keep(log: bytes, folder: Path, name: str) -> None:
+    (folder / f"{name}.zstd").write_bytes(log)
+    print(f"{name:20} {len(log):7} bytes", flush=True)
+
+
+def main() -> None:
+    folder, names = arguments(__doc__, CASES)
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = Path(temporary)
         use_scratch_home(scratch)
         start_jvm("2g")
         record(CASES["healthy"], scratch)  # Warms the JVM.
-        for name in options.cases or CASES:
-            log = record(CASES[name], scratch)
-            (options.folder / f"{name}.zstd").write_bytes(log)
-            print(f"{name:20} {len(log):7} bytes", flush=True)
+        for name in names:
+            keep(record(CASES[name], scratch), folder, name)
 
 
 if __name__ == "__main__":

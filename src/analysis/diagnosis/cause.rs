@@ -1,4 +1,4 @@
-//! The things that make a stage slow.
+//! The things that make a run slow.
 
 use serde::{Serialize, Serializer};
 
@@ -16,10 +16,25 @@ pub enum Cause {
     Failures,
     /// A task far slower than its peers, for no reason that the log shows.
     Straggler,
+    // The traps start here.
+    ColumnLoop,
+    PythonUdf,
+    WideScan,
+    SmallFiles,
+    FileListing,
+    SmallWrites,
+    HugeGroup,
+    GlobalWindow,
+    NestedLoop,
+    JdbcOneTask,
+    JdbcBounds,
+    JdbcWrites,
+    StatePartitions,
+    Backlog,
 }
 
 impl Cause {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 25] = [
         Self::SkewedBytes,
         Self::SkewedRecords,
         Self::JoinExplosion,
@@ -31,6 +46,20 @@ impl Cause {
         Self::SlowHost,
         Self::Failures,
         Self::Straggler,
+        Self::ColumnLoop,
+        Self::PythonUdf,
+        Self::WideScan,
+        Self::SmallFiles,
+        Self::FileListing,
+        Self::SmallWrites,
+        Self::HugeGroup,
+        Self::GlobalWindow,
+        Self::NestedLoop,
+        Self::JdbcOneTask,
+        Self::JdbcBounds,
+        Self::JdbcWrites,
+        Self::StatePartitions,
+        Self::Backlog,
     ];
 
     /// As in CSV, JSON and `--fail-on`.
@@ -47,6 +76,16 @@ impl Cause {
         matches!(self, Self::SkewedBytes | Self::SkewedRecords | Self::JoinExplosion)
     }
 
+    /// Whether it lies in the job's code, files or sources, where no change to a shuffle reaches it.
+    pub fn is_trap(self) -> bool {
+        self >= Self::ColumnLoop
+    }
+
+    /// Whether its time passes on the driver, before the stage that it is filed under.
+    pub fn is_on_driver(self) -> bool {
+        self == Self::ColumnLoop
+    }
+
     fn words(self) -> (&'static str, &'static str) {
         match self {
             Self::SkewedBytes => ("skewed-bytes", "skew in bytes"),
@@ -60,6 +99,20 @@ impl Cause {
             Self::SlowHost => ("slow-host", "a slow host"),
             Self::Failures => ("failures", "failures and retries"),
             Self::Straggler => ("straggler", "an unexplained straggler"),
+            Self::ColumnLoop => ("column-loop", "columns added one at a time"),
+            Self::PythonUdf => ("python-udf", "a Python UDF"),
+            Self::WideScan => ("wide-scan", "a scan that cannot skip anything"),
+            Self::SmallFiles => ("small-files", "small files"),
+            Self::FileListing => ("file-listing", "listing files"),
+            Self::SmallWrites => ("small-writes", "writing small files"),
+            Self::HugeGroup => ("huge-group", "a huge collected group"),
+            Self::GlobalWindow => ("global-window", "a global window"),
+            Self::NestedLoop => ("nested-loop", "a join of every row with every row"),
+            Self::JdbcOneTask => ("jdbc-one-task", "a one-task JDBC read"),
+            Self::JdbcBounds => ("jdbc-bounds", "JDBC bounds that miss the data"),
+            Self::JdbcWrites => ("jdbc-writes", "row-by-row JDBC writes"),
+            Self::StatePartitions => ("state-partitions", "too many state partitions"),
+            Self::Backlog => ("backlog", "a stream that falls behind"),
         }
     }
 }

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::cause::Cause;
 use super::subject::{Context, Subject, Symptom};
+use super::traps::{self, Fix};
 use super::{aqe, failures, host, imbalance, overhead};
 use crate::units::Seconds;
 
@@ -13,6 +14,8 @@ use crate::units::Seconds;
 const OF_STAGE: (f64, f64) = (0.1, 0.25);
 /// It is reported from this share of the job time, and from this many seconds, over all the stages that have it.
 const OF_JOBS: (f64, f64) = (0.05, 1.0);
+/// A trap shows in the plan, so chance cannot feign it, and fewer seconds are enough.
+const LEAST_FOR_TRAP: f64 = 0.5;
 
 /// One cause, in one stage or in several.
 #[derive(Debug, Clone, PartialEq)]
@@ -31,6 +34,8 @@ pub struct Finding {
     /// Why adaptive query execution did not help, where it might have been expected to.
     pub aqe: Vec<String>,
     pub advice: String,
+    /// A trap has one. The remedies for other causes are simulated.
+    pub fix: Option<Fix>,
 }
 
 struct Case {
@@ -51,12 +56,17 @@ pub(super) fn find(context: &Context, on_path: &[Seconds]) -> Vec<Finding> {
             (kind, Case { stage: at, on_path: symptom.lost * share, symptom })
         })
     });
+    let between_stages = traps::between_stages(application).map(|(stage, symptom)| {
+        ((symptom.cause, String::new(), Vec::new()), Case { stage, on_path: symptom.lost, symptom })
+    });
     let mut alike: BTreeMap<_, Vec<Case>> = BTreeMap::new();
-    for (kind, case) in cases.collect::<Vec<_>>() {
+    for (kind, case) in cases.collect::<Vec<_>>().into_iter().chain(between_stages) {
         alike.entry(kind).or_default().push(case);
     }
-    let least = (OF_JOBS.0 * application.job_time().0).max(OF_JOBS.1);
-    let matters = |cases: &Vec<Case>| cost(cases) >= least || cases.iter().any(|case| case.symptom.grave);
+    let job_time = application.job_time().0;
+    let matters = |cases: &Vec<Case>| {
+        cost(cases) >= least(cases[0].symptom.cause, job_time) || cases.iter().any(|case| case.symptom.grave)
+    };
     let (mut groups, minor): (Vec<_>, Vec<_>) = alike.into_values().partition(matters);
     let mut pooled: BTreeMap<Cause, Vec<Case>> = BTreeMap::new();
     for case in minor.into_iter().flatten() {
@@ -69,10 +79,15 @@ pub(super) fn find(context: &Context, on_path: &[Seconds]) -> Vec<Finding> {
     findings
 }
 
+/// The seconds from which a cause is reported.
+pub(super) fn least(cause: Cause, job_time: f64) -> f64 {
+    (OF_JOBS.0 * job_time).max(if cause.is_trap() { LEAST_FOR_TRAP } else { OF_JOBS.1 })
+}
+
 fn symptoms(subject: &Subject) -> Vec<Symptom> {
     let counts = |symptom: &Symptom| {
-        // Tiny tasks make short stages, which matter by their number.
-        let floor = if symptom.cause == Cause::TinyTasks { 0.0 } else { OF_STAGE.1 };
+        // These make short stages, which matter by their number.
+        let floor = if matches!(symptom.cause, Cause::TinyTasks | Cause::StatePartitions) { 0.0 } else { OF_STAGE.1 };
         symptom.grave || symptom.lost >= (OF_STAGE.0 * subject.span).max(floor)
     };
     let slow_host = host::slow_host(subject).filter(counts);
@@ -93,6 +108,7 @@ fn symptoms(subject: &Subject) -> Vec<Symptom> {
         Some(overhead::fetch_wait(subject)),
     ];
     let mut found: Vec<Symptom> = all.into_iter().flatten().filter(counts).collect();
+    traps::explain(subject, &mut found, counts);
     found.sort_by(|a, b| a.cause.cmp(&b.cause).then(b.grave.cmp(&a.grave)).then(b.lost.total_cmp(&a.lost)));
     found.dedup_by_key(|symptom| symptom.cause);
     found
@@ -124,5 +140,6 @@ fn describe(context: &Context, mut cases: Vec<Case>) -> Finding {
         evidence: symptom.evidence.clone(),
         aqe: aqe::obstacles(&subject, symptom),
         advice: symptom.advice.clone(),
+        fix: symptom.fix.clone(),
     }
 }

@@ -1,7 +1,7 @@
 //! Stages that leave slots idle because their work is in too few tasks.
 
 use super::cause::Cause;
-use super::subject::{Subject, Symptom, Wave, bytes_in, data, fold, groups, percent, rows_in, time};
+use super::subject::{Subject, Symptom, bytes_in, data, fold, groups, percent, rows_in, time};
 use crate::eventlog::{Ending, Task, metric};
 use crate::stats::lower_median;
 use crate::units::{Bytes, Rows, counted};
@@ -92,7 +92,7 @@ pub(super) fn straggler(subject: &Subject, slow_host: bool) -> Option<Symptom> {
     let in_wave: Vec<usize> =
         peers.iter().copied().filter(|&peer| subject.wave(subject.task(peer)) == subject.wave(task)).collect();
     let usual_in_wave = Contrast { peers: &in_wave, ..contrast }.of(|task| task.duration().0).1.max(usual);
-    let excess = longest - warm_up(subject, task);
+    let excess = longest - subject.warm_up(task);
     if slow_host || excess < (STANDS_OUT_UNEXPLAINED * usual_in_wave).max(usual_in_wave + HICCUP) {
         return None;
     }
@@ -115,15 +115,6 @@ pub(super) fn straggler(subject: &Subject, slow_host: bool) -> Option<Symptom> {
 
 const EXPLOSION_ADVICE: &str = "Some keys repeat on both sides. Check that the join condition is complete, and remove \
                                 duplicates and placeholder keys before the join.";
-
-/// The seconds that a task may spend loading classes and compiling, whatever its data.
-fn warm_up(subject: &Subject, task: &Task) -> f64 {
-    match subject.wave(task) {
-        Wave::ColdExecutor => 5.0,
-        Wave::First => 1.0,
-        Wave::Later => 0.0,
-    }
-}
 
 type Emitted<'a> = &'a dyn Fn(usize) -> f64;
 
@@ -219,7 +210,7 @@ pub(super) fn few_partitions(subject: &Subject, has_straggler: bool) -> Option<S
     if 2.0 * loaded as f64 > subject.slots || !is_divisible || stage.attempt > 0 || stage.ending != Ending::Succeeded {
         return None;
     }
-    let lost = subject.slack.min((task.duration().0 - warm_up(subject, task)) * (1.0 - loaded as f64 / subject.slots));
+    let lost = subject.slack.min((task.duration().0 - subject.warm_up(task)) * (1.0 - loaded as f64 / subject.slots));
     let (planned, conf) = (stage.planned_tasks as usize, subject.conf());
     let exchange = subject.main_read(None).map(|read| &subject.plan[read]);
     let coalesced = stage.operators.iter().map(|&at| &subject.plan[at]).any(|operator| operator.is_adaptive_read());
@@ -227,7 +218,7 @@ pub(super) fn few_partitions(subject: &Subject, has_straggler: bool) -> Option<S
     let (why, advice) = if exchange.is_some_and(|exchange| exchange.text.contains("SinglePartition")) {
         (
             "the plan gathers all rows in one partition",
-            "Give the window a PARTITION BY, or do less work after a global limit or aggregate.",
+            "Do less work after a global limit, window or aggregate, or repartition after it.",
         )
     } else if stage.scopes.iter().any(|scope| scope.eq_ignore_ascii_case("coalesce")) {
         ("coalesce() narrows the whole stage", "Use repartition(), so that the work before it keeps its tasks.")

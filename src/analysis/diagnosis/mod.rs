@@ -13,6 +13,7 @@ mod path;
 mod remedies;
 mod review;
 mod subject;
+mod traps;
 mod usage;
 
 pub use budget::Budget;
@@ -24,6 +25,7 @@ use rayon::prelude::*;
 pub use remedies::Remedies;
 pub use review::{Contrast, Review};
 use subject::{Context, percent};
+pub use traps::Fix;
 use usage::Usage;
 
 use crate::eventlog::{Application, Settings, Stage};
@@ -51,7 +53,7 @@ pub struct Diagnosis {
     pub conf: Conf,
     /// The settings of the longest job.
     pub settings: Settings,
-    /// What is wrong with the log itself, or could not be done with it.
+    /// What is wrong with the log itself, or could not be done with it or told from it.
     pub notes: Vec<String>,
 }
 
@@ -96,7 +98,7 @@ impl Diagnosis {
             causes: Vec::new(),
         };
         let mut stages: Vec<_> = application.stages.par_iter().zip(on_path).map(summary).collect();
-        for finding in &findings {
+        for finding in findings.iter().filter(|finding| !finding.cause.is_on_driver()) {
             finding.stages.iter().for_each(|&stage| stages[stage].causes.push(finding.cause));
         }
         let longest_job = application.jobs.iter().max_by(|a, b| (a.end - a.start).0.total_cmp(&(b.end - b.start).0));
@@ -131,12 +133,13 @@ impl Diagnosis {
         self.path.iter().filter(|segment| segment.activity == activity).map(Segment::duration).sum()
     }
 
-    /// `stage 12`, or `stage 12 and 3 more`.
+    /// `stage 12`, `stage 12 and 3 more`, or `the driver before stage 12`.
     pub fn place(&self, finding: &Finding) -> String {
         let worst = self.stages[finding.stages[0]].number();
+        let driver = if finding.cause.is_on_driver() { "the driver before " } else { "" };
         match finding.stages.len() - 1 {
-            0 => format!("stage {worst}"),
-            others => format!("stage {worst} and {others} more"),
+            0 => format!("{driver}stage {worst}"),
+            others => format!("{driver}stage {worst} and {others} more"),
         }
     }
 
@@ -144,12 +147,12 @@ impl Diagnosis {
     pub fn verdict(&self) -> String {
         let Observed { duration, job_time, failed_jobs, unfinished_jobs, jobs, .. } = self.observed;
         let mut sentences = vec![match self.findings.first() {
-            Some(first) => format!(
-                "The main cause is {}, in {}: about {} of the {job_time} in jobs.",
-                first.cause.label(),
-                self.place(first),
-                first.lost,
-            ),
+            Some(first) => {
+                let in_jobs = !first.cause.is_on_driver() && first.lost <= job_time;
+                let whole = if in_jobs { format!("{job_time} in jobs") } else { format!("{duration} in all") };
+                let (label, place) = (first.cause.label(), self.place(first));
+                format!("The main cause is {label}, in {place}: about {} of the {whole}.", first.lost)
+            }
             None if self.stages.is_empty() => "No stage has run, so there is nothing to judge.".to_owned(),
             None if unfinished_jobs > 0 => "There is nothing to fix so far, but the log ends during a job.".to_owned(),
             None if self.observed.last_job_failed => "No stage is slow.".to_owned(),
@@ -187,5 +190,6 @@ fn notes(application: &Application) -> Vec<String> {
         (application.end.is_none(), "the log has no application end, so its times stop at its last event"),
         (application.settings.is_none(), "the log has no settings, so Spark's defaults are assumed"),
     ];
-    notes.into_iter().filter(|&(applies, _)| applies).map(|(_, note)| note.to_owned()).collect()
+    let notes = notes.into_iter().filter(|&(applies, _)| applies).map(|(_, note)| note.to_owned());
+    notes.chain(traps::doubt(application)).collect()
 }

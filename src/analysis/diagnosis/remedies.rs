@@ -30,8 +30,9 @@ pub(super) fn simulate(
     application: &Application,
     findings: &[Finding],
 ) -> Result<Option<Remedies>, Problem> {
-    let touched =
-        findings.iter().filter(|each| !matches!(each.cause, Cause::SlowHost | Cause::Failures | Cause::Straggler));
+    let is_beyond =
+        |cause: Cause| cause.is_trap() || [Cause::SlowHost, Cause::Failures, Cause::Straggler].contains(&cause);
+    let touched = findings.iter().filter(|finding| !is_beyond(finding.cause));
     let stages = touched.flat_map(|finding| &finding.stages).map(|&at| &application.stages[at]);
     let stages: Vec<_> = stages.filter(|stage| !stage.reads.is_empty()).collect();
     let Some((worst, query)) = stages.first().and_then(|stage| Some((stage.id, application.jobs[stage.job?].query?)))

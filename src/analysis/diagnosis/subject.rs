@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use super::cause::Cause;
 use super::path::first_launch;
+use super::traps::Fix;
 use super::usage::Usage;
 use crate::eventlog::{Application, Column, Operator, Stage, Task, metric};
 use crate::spark::Conf;
@@ -43,6 +44,7 @@ pub(super) struct Symptom {
     pub lost: f64,
     pub evidence: String,
     pub advice: String,
+    pub fix: Option<Fix>,
     /// Whether it is reported however little time it cost.
     pub grave: bool,
     /// The task that shows it best, as an index.
@@ -61,7 +63,15 @@ pub(super) enum Wave {
 
 impl Symptom {
     pub fn new(cause: Cause, lost: f64, evidence: String, advice: impl Into<String>) -> Self {
-        Self { cause, lost, evidence, advice: advice.into(), grave: false, task: None, operator: None }
+        Self { cause, lost, evidence, advice: advice.into(), fix: None, grave: false, task: None, operator: None }
+    }
+
+    pub fn with_fix(self, fix: Fix) -> Self {
+        Self { fix: Some(fix), ..self }
+    }
+
+    pub fn at(self, operator: usize) -> Self {
+        Self { operator: Some(operator), ..self }
     }
 }
 
@@ -123,6 +133,54 @@ impl<'a> Subject<'a> {
         }
     }
 
+    /// The seconds that a task may spend loading classes and compiling, whatever its data.
+    pub fn warm_up(&self, task: &Task) -> f64 {
+        match self.wave(task) {
+            Wave::ColdExecutor => 5.0,
+            Wave::First => 1.0,
+            Wave::Later => 0.0,
+        }
+    }
+
+    /// The sum over all attempts.
+    pub fn total<T: std::iter::Sum>(&self, amount: impl Fn(&Task) -> T) -> T {
+        self.stage.attempts().map(amount).sum()
+    }
+
+    /// One of the stage's own timers, in seconds.
+    pub fn timer(&self, name: &str) -> Option<f64> {
+        self.stage.total(name).map(|milliseconds| milliseconds as f64 / 1e3)
+    }
+
+    /// The stage's operators that pass a test, from the top down.
+    pub fn operators(&self, test: impl Fn(&Operator) -> bool) -> impl Iterator<Item = usize> {
+        self.stage.operators.iter().copied().filter(move |&at| test(&self.plan[at]))
+    }
+
+    /// An operator, its first input, and so on, as far as they run in this stage or are the shuffle that it reads.
+    pub fn down_from(&self, operator: usize) -> impl Iterator<Item = usize> {
+        let input = |&at: &usize| self.plan[at].inputs.first().copied().filter(|_| !self.stage.reads.contains(&at));
+        std::iter::successors(Some(operator), input)
+    }
+
+    /// The rows that an operator gave each task, as the nearest operator that counts rows has them.
+    pub fn rows_from(&self, operator: usize) -> Option<&'a Column> {
+        self.down_from(operator).find_map(|at| {
+            let name = if self.plan[at].is_shuffle() { metric::RECORDS_READ } else { metric::OUTPUT_ROWS };
+            self.plan[at].metric(name).map(|_| self.column(at, name))
+        })
+    }
+
+    /// The same over all the tasks with data.
+    pub fn all_rows_from(&self, operator: usize) -> f64 {
+        self.rows_from(operator).map_or(0.0, |rows| self.loaded.iter().map(|&at| rows.get(at) as f64).sum())
+    }
+
+    pub fn driver_metric(&self, operator: usize, name: &str) -> Option<f64> {
+        let query = self.context.application.query_of(self.stage)?;
+        query.driver_metric(&self.plan[operator], name).map(|value| value as f64)
+    }
+
     /// The seconds that the stage would be shorter if its tasks took `seconds` less in all.
     pub fn share_of_span(&self, seconds: f64) -> f64 {
         if self.work > 0.0 { self.span * (seconds / self.work).min(1.0) } else { 0.0 }
@@ -172,6 +230,11 @@ pub(super) fn rows_in(task: &Task) -> Rows {
 
 pub(super) fn bytes_in(task: &Task) -> Bytes {
     task.read_bytes() + task.input_bytes
+}
+
+/// The seconds in which a task's thread neither computed nor waited for anything that Spark times.
+pub(super) fn waiting(task: &Task) -> f64 {
+    (task.run - task.cpu - task.gc - task.fetch_wait - task.write_time).0.max(0.0)
 }
 
 /// `12 MiB and 800k rows`, or as much of that as the log has.

@@ -1,18 +1,23 @@
 //! One line of a log, reduced to what is kept. Times here are milliseconds since 1970.
 
+mod description;
 mod plan;
+mod progress;
 mod stage;
 mod task;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use description::Description;
+use progress::Progress;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-pub(super) use stage::{Block, StageInfo};
+pub(super) use stage::{Block, RddKind, StageInfo};
 pub(super) use task::TaskEvent;
 
 use super::application::Settings;
+use super::names;
 use super::query::{AccumulatorId, Plan};
 use crate::spark::conf::SETTINGS;
 
@@ -34,6 +39,7 @@ pub(super) enum Event {
     QueryReplanned(QueryChange),
     QueryMetrics(QueryChange),
     QueryEnd(QueryChange),
+    Progress(Progress),
     Broken,
 }
 
@@ -54,6 +60,7 @@ impl From<i64> for Count {
 pub(super) struct Properties {
     pub settings: Settings,
     pub query: Option<u64>,
+    pub listed_paths: Option<u64>,
     master: Option<String>,
 }
 
@@ -68,6 +75,7 @@ impl From<Option<BTreeMap<String, Option<String>>>> for Properties {
         Self {
             settings: all.keys().filter(is_kept).filter_map(|name| Some((name.clone(), text(name)?))).collect(),
             query: text("spark.sql.execution.id").and_then(|id| id.parse().ok()),
+            listed_paths: text("spark.job.description").and_then(|job| names::listed_paths(&job)),
             master: text("spark.master"),
         }
     }
@@ -126,7 +134,12 @@ pub(super) struct JobResult {
 pub(super) struct QueryChange {
     #[serde(rename = "executionId")]
     pub id: u64,
+    /// The execution that this one is a part of.
+    #[serde(rename = "rootExecutionId")]
+    pub root: Option<i64>,
     pub time: Option<i64>,
+    #[serde(rename = "physicalPlanDescription", default)]
+    pub description: Box<Description>,
     #[serde(rename = "sparkPlanInfo", default, deserialize_with = "plan::flatten")]
     pub plan: Plan,
     #[serde(rename = "modifiedConfigs", default)]
@@ -182,6 +195,10 @@ fn parse_as(name: &str, line: &str) -> Option<Option<Event>> {
         "SQLAdaptiveExecutionUpdate" => Event::QueryReplanned(plan::parse_deep(line)?),
         "DriverAccumUpdates" => Event::QueryMetrics(json(line)?),
         "SQLExecutionEnd" => Event::QueryEnd(json(line)?),
+        "org.apache.spark.sql.streaming.StreamingQueryListener$QueryProgressEvent" => match progress::parse(line) {
+            Some(progress) => Event::Progress(progress),
+            None => return json::<IgnoredAny>(line).map(|_| None),
+        },
         "LogStart" | "DBCEventLoggingListenerMetadata" => return Some(general()?.version.map(Event::Version)),
         "ApplicationStart" => Event::ApplicationStart(general()?.time?),
         "ApplicationEnd" => Event::ApplicationEnd(general()?.time?),

@@ -1,10 +1,11 @@
 //! The parts of events that describe stages, RDDs and cached blocks.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 
 use super::{Count, json};
 use crate::eventlog::names;
-use crate::eventlog::query::AccumulatorId;
+use crate::eventlog::query::{AccumulatorId, metric};
 use crate::units::Bytes;
 
 #[derive(Deserialize)]
@@ -33,20 +34,41 @@ pub struct StageInfo {
     pub end: Option<i64>,
     #[serde(rename = "Failure Reason")]
     pub failure: Option<String>,
-    #[serde(rename = "Accumulables", default)]
+    #[serde(rename = "Accumulables", default, deserialize_with = "accumulators")]
     pub accumulators: Vec<Accumulator>,
 }
 
-#[derive(Deserialize)]
 pub struct Accumulator {
-    #[serde(rename = "ID")]
     pub id: AccumulatorId,
+    /// Its name and value, if it is one of [`metric::PER_STAGE`].
+    pub total: Option<(&'static str, u64)>,
+}
+
+fn accumulators<'de, D: Deserializer<'de>>(json: D) -> Result<Vec<Accumulator>, D::Error> {
+    #[derive(Deserialize)]
+    struct Logged<'a> {
+        #[serde(rename = "ID")]
+        id: AccumulatorId,
+        #[serde(rename = "Name", borrow)]
+        name: Option<&'a RawValue>,
+        #[serde(rename = "Value", borrow)]
+        value: Option<&'a RawValue>,
+    }
+    let total = |logged: &Logged| {
+        let name = metric::plain(logged.name?.get().trim_matches('"'));
+        let name = metric::PER_STAGE.into_iter().find(|&kept| kept == name)?;
+        Some((name, logged.value?.get().trim_matches('"').parse().ok()?))
+    };
+    let all = Vec::<Logged>::deserialize(json)?;
+    Ok(all.iter().map(|logged| Accumulator { id: logged.id, total: total(logged) }).collect())
 }
 
 #[derive(Deserialize)]
 pub struct Rdd {
     #[serde(rename = "RDD ID")]
     pub id: u32,
+    #[serde(rename = "Name", default, deserialize_with = "kind")]
+    pub kind: RddKind,
     /// JSON inside a string.
     #[serde(rename = "Scope")]
     scope: Option<String>,
@@ -58,6 +80,23 @@ pub struct Rdd {
     pub memory: Count,
     #[serde(rename = "Disk Size", default)]
     pub disk: Count,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum RddKind {
+    Jdbc,
+    Python,
+    #[default]
+    Other,
+}
+
+/// An RDD is named after its class, unless it has a path or a whole plan for a name.
+fn kind<'de, D: Deserializer<'de>>(json: D) -> Result<RddKind, D::Error> {
+    Ok(match <&RawValue>::deserialize(json)?.get().trim_matches('"') {
+        "JDBCRDD" | "JdbcRDD" => RddKind::Jdbc,
+        "PythonRDD" => RddKind::Python,
+        _ => RddKind::Other,
+    })
 }
 
 #[derive(Default, Deserialize)]

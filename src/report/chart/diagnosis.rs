@@ -8,7 +8,7 @@ use super::axis::Axis;
 use super::canvas::{Area, BODY, Canvas};
 use super::theme::{GREY, INK, LABEL, NOTE, SKY, VERMILION};
 use super::{Drawn, partitions, strategies, task_times, timeline};
-use crate::analysis::diagnosis::{Activity, Diagnosis, Review, Segment};
+use crate::analysis::diagnosis::{Activity, Cause, Diagnosis, Finding, Review, Segment};
 use crate::report::figures::Report;
 
 use crate::units::Seconds;
@@ -35,9 +35,17 @@ pub(in crate::report) fn charts(review: &Review, runs: &Report, wanted: bool) ->
 /// A line of the chart: one stage, the other stages, or one kind of waiting.
 struct Row<'a> {
     label: String,
-    remark: String,
+    remark: &'static str,
     colour: RGBColor,
     segments: Vec<&'a Segment>,
+}
+
+impl<'a> Row<'a> {
+    /// `plain` is its colour if nothing is wrong with it.
+    fn new(label: String, cause: Option<Cause>, plain: RGBColor, segments: Vec<&'a Segment>) -> Self {
+        let (remark, colour) = cause.map_or(("", plain), |cause| (cause.name(), VERMILION));
+        Self { label, remark, colour, segments }
+    }
 }
 
 fn critical_path(log: &Diagnosis) -> Option<Canvas> {
@@ -74,7 +82,7 @@ fn critical_path(log: &Diagnosis) -> Option<Canvas> {
         }
         let time: Seconds = row.segments.iter().map(|segment| segment.duration()).sum();
         canvas.text(&time.to_string(), (plot.right + 112.0, y), HPos::Right, LABEL.coloured(INK));
-        canvas.text(&row.remark, (plot.right + 128.0, y), HPos::Left, NOTE.coloured(VERMILION));
+        canvas.text(row.remark, (plot.right + 128.0, y), HPos::Left, NOTE.coloured(VERMILION));
     }
     Some(canvas)
 }
@@ -105,16 +113,19 @@ fn rows(log: &Diagnosis) -> Vec<Row<'_>> {
         if activity == Activity::Stage {
             (label, colour) = ("other stages", SKY);
             rows.extend(named.iter().map(|&at| {
-                let (stage, cause) = (&log.stages[at], log.stages[at].causes.first());
-                Row {
-                    label: format!("{}: {}", stage.number(), stage.name),
-                    remark: cause.map_or("", |cause| cause.name()).to_owned(),
-                    colour: if cause.is_some() { VERMILION } else { SKY },
-                    segments: in_row(activity, Some(at)),
-                }
+                let stage = &log.stages[at];
+                let label = format!("{}: {}", stage.number(), stage.name);
+                Row::new(label, stage.causes.first().copied(), SKY, in_row(activity, Some(at)))
             }));
         }
-        rows.push(Row { label: label.to_owned(), remark: String::new(), colour, segments: in_row(activity, None) });
+        let segments: Vec<&Segment> = in_row(activity, None);
+        let precedes = |finding: &&Finding| {
+            let waits = segments.iter().filter(|segment| segment.stage.is_some_and(|at| finding.stages.contains(&at)));
+            waits.map(|segment| segment.duration().0).sum::<f64>() >= finding.lost.0 / 2.0
+        };
+        let mut on_driver = log.findings.iter().filter(|finding| finding.cause.is_on_driver());
+        let cause = on_driver.find(precedes).filter(|_| activity != Activity::Stage).map(|finding| finding.cause);
+        rows.push(Row::new(label.to_owned(), cause, colour, segments));
     }
     rows.retain(|row| !row.segments.is_empty());
     rows

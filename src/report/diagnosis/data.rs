@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use crate::analysis::diagnosis::{
-    Activity, Cause, Contrast, Diagnosis, Finding, Remedies, Review, Segment, StageSummary,
+    Activity, Cause, Contrast, Diagnosis, Finding, Fix, Remedies, Review, Segment, StageSummary,
 };
 use crate::codegen::Code;
 use crate::report::columns::{self, Column, Value, known};
@@ -103,13 +103,20 @@ pub(super) fn findings(review: &Review, out: &mut dyn Write) -> io::Result<()> {
             stages.join(" "),
             finding.key_columns.join(" "),
             finding.aqe.join("; "),
+            finding.fix.as_ref().map_or("", |fix| fix.scenario).to_owned(),
         ];
         let mut row = vec![log.name.as_str().into()];
         row.extend(csv::values(&columns, &(log, finding)).chain(lists.map(Value::Text)));
         row
     });
     csv::write(
-        ["log"].into_iter().chain(csv::names(&columns)).chain(["on_critical_path", "stages", "key_columns", "aqe"]),
+        ["log"].into_iter().chain(csv::names(&columns)).chain([
+            "on_critical_path",
+            "stages",
+            "key_columns",
+            "aqe",
+            "scenario",
+        ]),
         rows,
         out,
     )
@@ -145,6 +152,7 @@ struct FindingJson<'a> {
     stages: Vec<u32>,
     key_columns: &'a [String],
     aqe: &'a [String],
+    fix: &'a Option<Fix>,
 }
 
 #[derive(Serialize)]
@@ -209,6 +217,7 @@ fn log_json(log: &Diagnosis) -> LogJson<'_> {
         stages: stage_ids(log, finding),
         key_columns: &finding.key_columns,
         aqe: &finding.aqe,
+        fix: &finding.fix,
     });
     LogJson {
         name: &log.name,

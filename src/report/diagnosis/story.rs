@@ -111,7 +111,7 @@ pub(super) fn findings(log: &Diagnosis) -> Vec<Block> {
     blocks
 }
 
-fn finding(log: &Diagnosis, finding: &Finding) -> [Block; 2] {
+fn finding(log: &Diagnosis, finding: &Finding) -> Vec<Block> {
     let beside = if finding.on_critical_path { "" } else { ", beside the critical path" };
     let heading = format!("In {}: {}, about {}{beside}", log.place(finding), finding.cause.label(), finding.lost);
     let mut operator = finding.operator.clone().unwrap_or_else(|| log.stages[finding.stages[0]].name.clone());
@@ -121,6 +121,14 @@ fn finding(log: &Diagnosis, finding: &Finding) -> [Block; 2] {
     operator.extend(finding.query.map(|query| format!(", in SQL query {query}")));
     let aqe = (!finding.aqe.is_empty()).then(|| ("AQE", format!("No help: {}.", finding.aqe.join(". Also, "))));
     let terms = [("operator", operator), ("evidence", finding.evidence.clone())].into_iter().chain(aqe);
-    let terms = terms.chain([("try", finding.advice.clone())]).map(|(term, text)| (term.to_owned(), text));
-    [Block::Heading(heading), Block::Terms(terms.collect())]
+    let compare = finding.fix.as_ref().map(|fix| {
+        (
+            "compare",
+            format!("`skewsim run {}` simulates {} on a job like this.", fix.scenario, fix.strategies.join(", ")),
+        )
+    });
+    let terms = terms.chain([("try", finding.advice.clone())]).chain(compare);
+    let terms = terms.map(|(term, text)| (term.to_owned(), text)).collect();
+    let code = finding.fix.as_ref().map(|fix| Block::Source("python", fix.pyspark.clone()));
+    [Block::Heading(heading), Block::Terms(terms)].into_iter().chain(code).collect()
 }
