@@ -3,11 +3,7 @@
 use skewsim::analysis::diagnosis::{Cause, Diagnosis};
 use skewsim::eventlog::{Ending, Outcome};
 
-use super::{diagnosis, read, text};
-
-fn causes(diagnosis: &Diagnosis) -> Vec<Cause> {
-    diagnosis.findings.iter().map(|finding| finding.cause).collect()
-}
+use super::{causes, diagnosis, read, text};
 
 #[test]
 fn each_planted_cause_is_found_and_no_other() {

@@ -9,15 +9,16 @@ mod privacy;
 mod properties;
 mod public;
 mod remedies;
+mod traps;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use serde_json::Value;
-use skewsim::analysis::diagnosis::Diagnosis;
+use skewsim::analysis::diagnosis::{Cause, Diagnosis};
 use skewsim::eventlog::{self, Application};
 
-/// A log of a real Spark run, made by `tools/sparklab/planted.py`.
+/// A log of a real Spark run, made by `tools/sparklab/planted.py` or `planted_traps.py`.
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/data/logs/{name}.zstd"))
 }
@@ -41,6 +42,10 @@ fn read(bytes: impl AsRef<[u8]>) -> Application {
 
 fn diagnosis(name: &str) -> Diagnosis {
     Diagnosis::new(name, &read(text(name)))
+}
+
+fn causes(diagnosis: &Diagnosis) -> Vec<Cause> {
+    diagnosis.findings.iter().map(|finding| finding.cause).collect()
 }
 
 /// Never goes through a proxy, so that a URL reaches the test's own server and nothing else.

@@ -47,3 +47,27 @@ fn names_planted_all_over_a_log_reach_no_output() {
         assert_eq!(output.lines().find(|line| line.contains("zebedee")), None);
     }
 }
+
+#[test]
+fn a_database_s_address_login_and_table_reach_no_output() {
+    const URL: &str = "jdbc:postgresql://zebedee-1:5432/zebedee?user=zebedee&password=zebedee";
+    let folder = tempfile::tempdir().unwrap();
+    for (name, cause) in
+        [("jdbc-one-task", "jdbc-one-task"), ("jdbc-bounds", "jdbc-bounds"), ("jdbc-row-writes", "jdbc-writes")]
+    {
+        let planted = text(&format!("traps/{name}"))
+            .replace("*********(redacted)", URL)
+            .replace("JDBCRelation(orders)", &format!("JDBCRelation((SELECT * FROM dblink('{URL}')) zebedee)"))
+            .replace("dbtable=copied", "dbtable=zebedee")
+            .replace(
+                r#""Spark Properties":{"#,
+                &format!(r#""Spark Properties":{{"spark.sql.catalog.db.url":"{URL}","#),
+            );
+        assert!(planted.matches(URL).count() > 1, "{name}");
+        let path = folder.path().join("log");
+        fs::write(&path, planted).unwrap();
+        let output = every_output(&[&path]);
+        assert!(output.contains(cause) && !output.contains("broken line"), "{name}");
+        assert_eq!(output.lines().find(|line| line.contains("zebedee") || line.contains("jdbc:")), None);
+    }
+}

@@ -11,7 +11,21 @@ use skewsim::report::{DiagnosisReport, Format};
 
 use super::{path, text};
 
-static LOGS: LazyLock<[String; 3]> = LazyLock::new(|| ["skewed-bytes", "join-explosion", "failures"].map(text));
+const NAMES: [&str; 11] = [
+    "skewed-bytes",
+    "join-explosion",
+    "failures",
+    "traps/cold-column-loop",
+    "traps/udf-filter",
+    "traps/small-writes",
+    "traps/jdbc-bounds",
+    "traps/jdbc-row-writes",
+    "traps/nested-loop",
+    "traps/stream-backlog",
+    "traps/stream-healthy",
+];
+
+static LOGS: LazyLock<[String; NAMES.len()]> = LazyLock::new(|| NAMES.map(text));
 
 fn check(application: &Application) {
     let diagnosis = Diagnosis::new("log", application).with_remedies(application);
@@ -30,7 +44,7 @@ fn check(application: &Application) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 128, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn the_path_covers_any_schedule_once(steps in prop::collection::vec([0..20u8, 0..3u8, 0..9u8], 0..12), end in 0..40u8) {
@@ -39,7 +53,7 @@ proptest! {
     }
 
     #[test]
-    fn a_log_cut_anywhere_keeps_its_whole_lines(log in 0..3usize, cut: Index) {
+    fn a_log_cut_anywhere_keeps_its_whole_lines(log in 0..NAMES.len(), cut: Index) {
         let text = &LOGS[log][..200 + cut.index(LOGS[log].len() - 200)];
         let application = eventlog::read_from(text.as_bytes()).unwrap();
         let whole = text.lines().filter(|line| line.contains("SparkListenerTaskEnd") && serde_json::from_str::<serde_json::Value>(line).is_ok());
@@ -48,7 +62,7 @@ proptest! {
     }
 
     #[test]
-    fn lost_and_misplaced_events_are_survived(log in 0..3usize, moves: [(Index, Index); 20]) {
+    fn lost_and_misplaced_events_are_survived(log in 0..NAMES.len(), moves: [(Index, Index); 20]) {
         let mut lines: Vec<&str> = LOGS[log].lines().collect();
         for (from, to) in moves {
             let (from, to) = (from.index(lines.len()), to.index(lines.len()));
@@ -58,7 +72,7 @@ proptest! {
     }
 
     #[test]
-    fn absurd_numbers_are_survived(log in 0..3usize, changes: [(Index, Index); 200]) {
+    fn absurd_numbers_are_survived(log in 0..NAMES.len(), changes: [(Index, Index); 200]) {
         let mut pieces: Vec<String> = LOGS[log].split("\":").map(str::to_owned).collect();
         for (at, number) in changes {
             let piece = at.get_mut(&mut pieces);

@@ -18,7 +18,7 @@ from py4j.protocol import Py4JJavaError
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from .planted import NO_AQE, Case, Job, arguments, costly, keep, orders, record, sql, use_scratch_home
+from .planted import NO_AQE, Case, Job, arguments, keep, orders, record, sql, use_scratch_home
 from .postgres import JAR, Postgres, postgres
 from .session import start_jvm
 
@@ -68,8 +68,8 @@ def products(count: int) -> dict[str, Column]:
     return {f"c{n}": F.col("id") * n for n in range(count)}
 
 
-def column_loop(spark: SparkSession) -> DataFrame:
-    return reduce(lambda frame, column: frame.withColumn(*column), products(400).items(), spark.range(200_000))
+def column_loop(spark: SparkSession, count: int = 400) -> DataFrame:
+    return reduce(lambda frame, column: frame.withColumn(*column), products(count).items(), spark.range(200_000))
 
 
 def one_select(spark: SparkSession, pause: float = 0) -> DataFrame:
@@ -93,7 +93,7 @@ def udf_filter(spark: SparkSession) -> DataFrame:
 
 
 def rdd_scan(spark: SparkSession) -> object:
-    rows = spark.read.parquet(*(f"wide/{at}.parquet" for at in range(4))).rdd
+    rows = spark.read.parquet("wide/0.parquet").rdd
     return rows.filter(lambda row: row[0] < 2000).map(lambda row: row[1] % 10).sum()
 
 
@@ -149,13 +149,15 @@ def counts(rows: DataFrame) -> DataFrame:
     return rows.groupBy((F.col("value") % 1000).alias("device")).count()
 
 
-def digests(rows: DataFrame) -> DataFrame:
-    return rows.selectExpr(costly("value"))
+def slow_rows(rows: DataFrame) -> DataFrame:
+    """A millisecond for each row, so two slots get through under 2,000 a second."""
+    return rows.selectExpr("java_method('java.lang.Thread', 'sleep', 1L + 0 * value)")
 
 
 def database_cases(server: Callable[[], Postgres]) -> dict[str, Case]:
     def read(**options: str | int) -> Job:
-        return computed(lambda spark: spark.read.format("jdbc").load(dbtable="orders", **server().options, **options))
+        table = {"dbtable": "orders", **options}
+        return computed(lambda spark: spark.read.format("jdbc").options(**server().options, **table).load())
 
     def strides(upper: int) -> Job:
         return read(partitionColumn="id", lowerBound=1, upperBound=upper, numPartitions=8)
@@ -163,7 +165,7 @@ def database_cases(server: Callable[[], Postgres]) -> dict[str, Case]:
     def write(rows: int, **options: str | int) -> Job:
         def run(spark: SparkSession) -> None:
             writer = spark.sql(DAYS.format(rows=rows, tasks=2)).write.format("jdbc").mode("overwrite")
-            writer.save(dbtable="copied", **server().options, **options)
+            writer.options(dbtable="copied", **server().options, **options).save()
 
         return run
 
@@ -179,6 +181,7 @@ def database_cases(server: Callable[[], Postgres]) -> dict[str, Case]:
 
 CASES = {
     "column-loop": case(computed(column_loop)),
+    "explained-loop": case(computed(partial(column_loop, count=300)), {"spark.sql.ui.explainMode": "extended"}),
     "one-select": case(computed(one_select)),
     "driver-sleeps": case(computed(partial(one_select, pause=8))),
     "python-udf": case(computed(python_udf)),
@@ -199,7 +202,8 @@ CASES = {
     "cartesian": case(range_join(100_000), NO_BROADCAST),
     "range-buckets": case(range_join(1_500_000, "AND ts div 1000 = first div 1000")),
     "stream-state": case(stream(counts, 3, "1 second", rowsPerSecond=1000), {"spark.sql.shuffle.partitions": 100}),
-    "stream-backlog": case(stream(digests, 6, "1 second", rowsPerSecond=400_000)),
+    "stream-backlog": case(stream(slow_rows, 5, "1 second", rowsPerSecond=2500)),
+    "stream-no-trigger": case(stream(slow_rows, 5, "0 seconds", rowsPerSecond=2500)),
     "stream-healthy": case(stream(counts, 6, "1 second", rowsPerSecond=1000), {"spark.sql.shuffle.partitions": 2}),
     "group-out-of-memory": case(
         failing(collect("id % 10 < 8", 1_500_000, "repeat(uuid(), 16)")),

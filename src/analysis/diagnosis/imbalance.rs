@@ -17,7 +17,7 @@ const FAN_OUT: f64 = 10.0;
 /// When every task does so, it may be meant, so the bar is higher.
 const EVEN_FAN_OUT: f64 = 100.0;
 
-/// The longest task beside the median of the others.
+/// One task beside the median of the others.
 struct Contrast<'a> {
     subject: &'a Subject<'a>,
     at: usize,
@@ -38,9 +38,20 @@ fn ratio((amount, usual): (f64, f64)) -> f64 {
     amount / usual.max(1.0)
 }
 
-/// Why the longest task holds the stage up. A slow host, if there is one, is reason enough.
+/// Why one task holds the stage up. A slow host, if there is one, is reason enough.
 pub(super) fn straggler(subject: &Subject, slow_host: bool) -> Option<Symptom> {
-    let (&at, peers) = subject.loaded.split_first().filter(|(_, peers)| !peers.is_empty())?;
+    let (&longest, peers) = subject.loaded.split_first().filter(|(_, peers)| !peers.is_empty())?;
+    // A first task that starts Python or loads classes can outlast the hot one, and yet end well before it.
+    let hidden_skew = || {
+        let last = peers.iter().copied().max_by(|&a, &b| subject.task(a).end.0.total_cmp(&subject.task(b).end.0));
+        let last = last.filter(|&last| subject.task(last).end > subject.task(longest).end)?;
+        let peers: Vec<usize> = subject.loaded.iter().copied().filter(|&at| at != last).collect();
+        examine(subject, last, &peers, slow_host).filter(|symptom| symptom.cause.is_skew())
+    };
+    examine(subject, longest, peers, slow_host).or_else(hidden_skew)
+}
+
+fn examine(subject: &Subject, at: usize, peers: &[usize], slow_host: bool) -> Option<Symptom> {
     let (task, contrast) = (subject.task(at), Contrast { subject, at, peers });
     let (longest, usual) = contrast.of(|task| task.duration().0);
     let slower = longest / usual.max(1e-3);

@@ -23,7 +23,7 @@ const TINY_WAVES: f64 = 10.0;
 const TINY_COUNT: usize = 200;
 
 /// The most that a task's rows and bytes can account for.
-pub(super) fn useful_seconds(task: &Task) -> f64 {
+fn useful_seconds(task: &Task) -> f64 {
     let (rows, bytes) = (rows_in(task) + task.write_rows + task.output_rows, bytes_in(task) + task.write_bytes);
     rows.get() * WORK_SECONDS.0 + bytes.get() * WORK_SECONDS.1
 }

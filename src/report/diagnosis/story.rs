@@ -81,7 +81,7 @@ fn critical_path(log: &Diagnosis) -> [Block; 2] {
     let figures = ["time", "tasks", "median", "max task", "idle"].map(|name| (name, Align::Right));
     let columns =
         [("#", Align::Right), ("stage", Align::Wrap)].into_iter().chain(figures).chain([("cause", Align::Left)]);
-    let worst = log.findings.first().map(|finding| finding.stages[0]);
+    let worst = log.findings.first().filter(|finding| !finding.cause.is_on_driver()).map(|finding| finding.stages[0]);
     let marked = stages.iter().position(|&(at, _)| Some(at) == worst);
     [Block::Heading("Critical path".to_owned()), Block::Table(Table { columns: columns.collect(), rows, marked })]
 }
@@ -129,6 +129,8 @@ fn finding(log: &Diagnosis, finding: &Finding) -> Vec<Block> {
     });
     let terms = terms.chain([("try", finding.advice.clone())]).chain(compare);
     let terms = terms.map(|(term, text)| (term.to_owned(), text)).collect();
-    let code = finding.fix.as_ref().map(|fix| Block::Source("python", fix.pyspark.clone()));
+    let code = finding.fix.iter().flat_map(|fix| {
+        [Block::Heading("In PySpark, with your own names".to_owned()), Block::Source("python", fix.pyspark.clone())]
+    });
     [Block::Heading(heading), Block::Terms(terms)].into_iter().chain(code).collect()
 }

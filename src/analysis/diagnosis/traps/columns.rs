@@ -122,13 +122,13 @@ pub(super) fn loops(application: &Application) -> impl Iterator<Item = (usize, S
         let (building, planning, id) = (time(building), time(planning), query.id);
         let evidence = if proof == Proof::Plan {
             format!(
-                "The driver runs no job for {building} while it makes {calls} columns, which the plan of SQL query {id} \
-                 shows to have had a call each. Each call analyses all the earlier ones again."
+                "The driver runs no job for {building} while it makes {calls} columns, which the plan of SQL query \
+                 {id} shows to have had a call each. Each call analyses all the earlier ones again."
             )
         } else {
             format!(
-                "The driver runs no job for {building} while it makes {calls} columns, and then needs {planning} to plan \
-                 SQL query {id}. Both fit a call for each column, though Spark 4 logs no calls."
+                "The driver runs no job for {building} while it makes {calls} columns, and then needs {planning} to \
+                 plan SQL query {id}. Both fit a call for each column, though Spark 4 logs no calls."
             )
         };
         let advice = "Add all the columns in one withColumns or one select. reduce() is the same loop, and temporary \

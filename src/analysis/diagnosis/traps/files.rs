@@ -2,9 +2,8 @@
 
 use super::Fix;
 use crate::analysis::diagnosis::cause::Cause;
-use crate::analysis::diagnosis::overhead::useful_seconds;
 use crate::analysis::diagnosis::subject::{Subject, Symptom, time, waiting};
-use crate::eventlog::{Operator, Task, metric};
+use crate::eventlog::{Operator, metric};
 use crate::stats::lower_median;
 use crate::units::{Bytes, counted};
 
@@ -15,6 +14,8 @@ const AMPLE: Bytes = Bytes::mib(128);
 const LEAST_FILES: f64 = 100.0;
 /// The most seconds that a file is taken to cost: of processor time, and of waiting for an object store.
 const PER_FILE: (f64, f64) = (0.005, 0.2);
+/// Seconds for a byte of a file: in a columnar scan, and to parse or write it.
+const PER_BYTE: (f64, f64) = (5e-9, 3e-8);
 
 /// The files that one operator reads or writes.
 struct Files {
@@ -45,14 +46,17 @@ impl Files {
         (self.bytes / AMPLE.get()).ceil().max(1.0)
     }
 
-    /// The seconds that all but `needed` of them cost the tasks. `timed` is a timer that includes it.
-    fn seconds(&self, subject: &Subject, needed: f64, timed: Option<f64>) -> f64 {
-        let unexplained = |task: &Task| (task.duration().0 - useful_seconds(task)).max(0.0);
-        // The median leaves out the first tasks, which also load the reader's classes.
-        let usual = lower_median(subject.stage.successes().map(unexplained)) * subject.stage.successes().count() as f64;
-        let launching = subject.total(|task| (task.duration() - task.run).0.max(0.0));
+    /// The seconds that all but `needed` of them cost the tasks. `scanning` is a columnar scan's own timer.
+    fn seconds(&self, subject: &Subject, needed: f64, scanning: Option<f64>) -> f64 {
+        let tasks = || subject.stage.successes();
+        let content = self.bytes * if scanning.is_some() { PER_BYTE.0 } else { PER_BYTE.1 };
+        // The median leaves out the first tasks, which also load classes.
+        let running = lower_median(tasks().map(|task| task.run.0)) * tasks().count() as f64;
         let most = PER_FILE.0 * self.count + subject.total(waiting).min(PER_FILE.1 * self.count);
-        usual.min(launching + timed.map_or(most, |timed| timed.min(most))) * (1.0 - needed / self.count).max(0.0)
+        let opening = (running.min(scanning.unwrap_or(running)) - content).clamp(0.0, most);
+        let launching = lower_median(tasks().map(|task| (task.duration() - task.run).0.max(0.0)));
+        let surplus_tasks = (tasks().count() as f64 - needed).max(0.0);
+        opening * (1.0 - needed / self.count).max(0.0) + launching * surplus_tasks
     }
 
     fn described(&self) -> String {

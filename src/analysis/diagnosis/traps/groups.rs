@@ -52,7 +52,8 @@ pub(super) fn global_window(subject: &Subject) -> Option<Symptom> {
     );
     let advice = "Partition the window if the result allows it. If only the first rows are needed, filter on the row \
                   number or use a limit, so that each task sends only its own first rows.";
-    let code = "ranked = df.withColumn(\"place\", F.row_number().over(Window.partitionBy(\"key\").orderBy(\"value\")))\n\
+    let code = "window = Window.partitionBy(\"key\").orderBy(\"value\")\n\
+                ranked = df.withColumn(\"place\", F.row_number().over(window))\n\
                 top = df.orderBy(\"value\").limit(10)  # or only the first rows";
     let fix = Fix::new("top-k-window", &["partitioned-window", "top-k"], code);
     let lost = subject.slack.min(task.duration().0 * (1.0 - 1.0 / subject.slots));

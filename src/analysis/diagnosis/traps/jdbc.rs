@@ -32,8 +32,8 @@ pub(super) fn read(subject: &Subject) -> Option<Symptom> {
             task.duration(),
             subject.slots,
         );
-        let advice = "Give the read a partitionColumn with its true bounds, and numPartitions. Choose an indexed number \
-                      or date whose values are spread evenly. repartition() after the read does not help it.";
+        let advice = "Give the read a partitionColumn with its true bounds, and numPartitions. Choose an indexed \
+                      number or date whose values are spread evenly. repartition() after the read does not help it.";
         (Cause::JdbcOneTask, 1.0 / connections, evidence, advice)
     } else if partitions == planned && most.get() >= UNEVEN * all.get() / f64::from(partitions) {
         let why = match task.index {
@@ -49,8 +49,8 @@ pub(super) fn read(subject: &Subject) -> Option<Symptom> {
             percent(most.get(), all.get()),
             task.duration(),
         );
-        let advice = "Bounds only cut the strides, and filter nothing. Take them from the column's minimum and maximum. \
-                      If they already are, partition by a column whose values are spread evenly.";
+        let advice = "Bounds only cut the strides, and filter nothing. Take them from the column's minimum and \
+                      maximum. If they already are, partition by a column whose values are spread evenly.";
         (Cause::JdbcBounds, all.get() / f64::from(partitions) / most.get(), evidence, advice)
     } else {
         return None;
@@ -58,8 +58,8 @@ pub(super) fn read(subject: &Subject) -> Option<Symptom> {
     let code = format!(
         "source = lambda: spark.read.format(\"jdbc\").options(**connection)\n\
          low, high = source().load(query=f\"SELECT min(id) lo, max(id) hi FROM {{table}}\").first()\n\
-         df = source().load(\n    dbtable=table, partitionColumn=\"id\", lowerBound=low, upperBound=high, \
-         numPartitions={}, fetchsize=10000\n)",
+         strides = dict(partitionColumn=\"id\", lowerBound=low, upperBound=high, numPartitions={})\n\
+         df = source().load(dbtable=table, fetchsize=10000, **strides)",
         connections.max(partitions.into()),
     );
     let lost = subject.slack.min(task.duration().0 * (1.0 - fair_share));
@@ -87,8 +87,8 @@ pub(super) fn write(subject: &Subject) -> Option<Symptom> {
     } else if waited >= ROUND_TRIP * rows.get() && rows.0 >= LEAST_ROWS {
         (
             format!("That is a round trip's time for each row, in spite of batches of {}", counted(batch_size, "row")),
-            "Some drivers send a batch row by row unless told to rewrite it: MySQL's with rewriteBatchedStatements=true. \
-             If that is set, look at the table's indexes and triggers.",
+            "Some drivers send a batch row by row unless told to rewrite it: MySQL's with \
+             rewriteBatchedStatements=true. If that is set, look at the table's indexes and triggers.",
             waited,
         )
     } else {

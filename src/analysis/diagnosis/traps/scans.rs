@@ -33,8 +33,8 @@ pub(super) fn udf_filter(subject: &Subject) -> Option<Symptom> {
         return None;
     }
     let evidence = format!(
-        "The scan reads {} rows in {} of task time, and a filter with a UDF then keeps {} ({}). Spark cannot push a UDF \
-         into the scan.",
+        "The scan reads {} rows in {} of task time, and a filter with a UDF then keeps {} ({}). Spark cannot push a \
+         UDF into the scan.",
         Rows::rounded(read),
         time(scanning),
         Rows::rounded(kept),
@@ -43,7 +43,7 @@ pub(super) fn udf_filter(subject: &Subject) -> Option<Symptom> {
     let advice = "Write the filter with built-in functions, or put one before the UDF. The scan then skips data if the \
                   table is partitioned or sorted by that column. Select only the columns that you need.";
     let code = "df = spark.read.parquet(path).where(F.col(\"x\") < bound).select(*needed)";
-    let fix = Fix::new("wide-scan", &["udf-builtin", "prune", "partition-table", "sort-table"], code);
+    let fix = Fix::new("wide-scan", &["partition-table", "sort-table"], code);
     let lost = subject.share_of_span(seconds * (1.0 - kept / read));
     Some(Symptom::new(Cause::WideScan, lost, evidence, advice).at(filter).with_fix(fix))
 }
@@ -70,6 +70,6 @@ pub(super) fn rdd(subject: &Subject) -> Option<Symptom> {
     );
     let advice = "Stay with the DataFrame, or at least select and filter before .rdd.";
     let code = "rows = spark.read.parquet(path).where(F.col(\"x\") < bound).select(*needed).rdd";
-    let fix = Fix::new("wide-scan", &["dataframe", "prune"], code);
+    let fix = Fix::new("wide-scan", &["dataframe"], code);
     Some(Symptom::new(Cause::WideScan, subject.share_of_span(subject.work - scanning), evidence, advice).with_fix(fix))
 }

@@ -29,15 +29,15 @@ pub(super) fn state_partitions(subject: &Subject) -> Option<Symptom> {
     }
     let fixed: f64 = stage.successes().map(|task| fixed_seconds(task, committing / count)).sum();
     let evidence = format!(
-        "Each batch opens and commits {count} state partitions on {} slots, for {} new rows and {state} rows of state. \
+        "A batch opens and commits {count} state partitions on {} slots, for {} new rows and {state} rows of state. \
          Commits take {} of the tasks' {}.",
         subject.slots,
         subject.total(|task| task.read_rows),
         time(committing.min(subject.work)),
         time(subject.work),
     );
-    let advice = "Use about as many state partitions as slots; AQE never merges them. The checkpoint fixes their number, \
-                  so the change needs a new checkpoint, which starts without the state.";
+    let advice = "Use about as many state partitions as slots; AQE never merges them. The checkpoint fixes their \
+                  number, so the change needs a new checkpoint, which starts without the state.";
     let code = format!("spark.conf.set(\"spark.sql.shuffle.partitions\", {needed})  # before the stream first starts");
     let operator = subject.operators(|operator| operator.metric(metric::COMMIT_TIME).is_some()).next();
     let lost = subject.share_of_span(fixed * (1.0 - needed / count));
@@ -122,8 +122,8 @@ pub(super) fn backlogs(application: &Application) -> impl Iterator<Item = (usize
         let stages = application.stages.iter().enumerate();
         let during = stages.filter(|(_, stage)| stage.start >= start && stage.end <= start + worst.duration);
         let (stage, _) = during.max_by(|a, b| a.1.duration().0.total_cmp(&b.1.duration().0))?;
-        let advice = "Rows wait ever longer unless a batch gets cheaper: cure this stage's other findings, or add slots. \
-                      A longer trigger helps only where most of a batch's cost is fixed.";
+        let advice = "Rows wait ever longer unless a batch gets cheaper: cure this stage's other findings, or add \
+                      slots. A longer trigger helps only where most of a batch's cost is fixed.";
         let code = format!(
             "writer = df.writeStream.trigger(processingTime=\"{} seconds\")  # if the cost is fixed",
             worst.duration.0.ceil(),
