@@ -1,7 +1,7 @@
 //! What the user should know beside a result.
 
 use crate::spark::{Conf, memory};
-use crate::units::Bytes;
+use crate::units::{Bytes, counted};
 use crate::workload::Workload;
 
 pub fn of(job: &Workload) -> Vec<String> {
@@ -16,6 +16,12 @@ pub fn of(job: &Workload) -> Vec<String> {
         let older = log.release.filter(|&release| release < (3, 5) && log.modelled > 0.0);
         notes.extend(older.map(|(major, minor)| {
             format!("the log is from Spark {major}.{minor}, and changes follow the rules of {}", job.conf.version)
+        }));
+        notes.extend((log.local && job.conf.executor_slots() > log.conf.executor_slots()).then(|| {
+            let processors = counted(log.conf.executor_slots(), "processor");
+            format!(
+                "the further slots share the {processors} that this local log shows; --num-executors adds processors"
+            )
         }));
         notes.extend(cache_shortfall(job));
     }

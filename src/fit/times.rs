@@ -15,6 +15,8 @@ use crate::workload::{Fit, Log, LoggedTask, NodeId, Op, RowCost, Workload};
 
 /// A stage's longest task is not explained by its size if it took this many times what its like took.
 const UNEXPLAINED: f64 = 3.0;
+/// With fewer tasks, either of two explanations of a stage's time can fit far better by chance.
+const TELLING_TASKS: usize = 8;
 /// The error of the job time that is borne for the sake of modelling more stages.
 const CLOSE_ENOUGH: f64 = 0.02;
 
@@ -164,7 +166,8 @@ fn fit_reader(fit: &mut Fit, reader: &Reader, tasks: &[LoggedTask], model: &[f64
     // Only clear evidence says that it is Spark's own work that is slower here.
     if !per_row.is_normal()
         || left < 0.0
-        || error(&|at| pace * model[at]) < error(&|at| model[at] + per_row * rows[at]) / 2.0
+        || own.len() >= TELLING_TASKS
+            && error(&|at| pace * model[at]) < error(&|at| model[at] + per_row * rows[at]) / 2.0
     {
         fit.pace *= pace.max(1e-3);
         return RowCost::default();

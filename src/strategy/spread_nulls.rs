@@ -2,6 +2,7 @@
 
 use super::{Given, Rewrite, Strategy, WhyNot, joins};
 use crate::keys::{KeySet, NULL};
+use crate::spark::join::JoinType;
 use crate::units::Rows;
 
 pub struct SpreadNulls;
@@ -34,8 +35,10 @@ impl Strategy for SpreadNulls {
         if treated.is_empty() {
             return Err(if sites.iter().all(|site| site.join.null_safe) {
                 "NULL matches NULL in this join, so those rows must meet".into()
+            } else if sites.iter().all(|site| site.join.how == JoinType::Inner) {
+                "an inner join drops NULL keys before its shuffle".into()
             } else {
-                "no NULL key reaches a shuffle join; an inner join drops them first".into()
+                "no NULL key reaches a shuffle join".into()
             });
         }
         rewrite.action = format!(

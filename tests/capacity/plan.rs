@@ -96,7 +96,10 @@ fn on_a_small_space_the_search_finds_what_brute_force_finds() {
         let all = brute_force(&job, &machines, &strategies);
         for deadline in deadlines(&all) {
             let plan = planned(&job, &machines, by(deadline), &strategies);
-            assert_eq!(plan.answers[0].choice.cost, cheapest(&all, deadline), "{deadline}");
+            let (found, best) =
+                (plan.choices.iter().find(|own| own.time.0 <= deadline).unwrap(), &plan.answers[0].choice);
+            assert_eq!(found.cost, cheapest(&all, deadline), "{deadline}");
+            assert!(best.cost == found.cost || best.strategy == "as-is" && best.cost < found.cost * 1.05, "{best:?}");
         }
     }
 }

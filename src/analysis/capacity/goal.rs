@@ -1,6 +1,7 @@
 //! What a plan must achieve, and how two choices compare under it.
 
 use super::Choice;
+use crate::analysis::compare::CLEAR_GAIN;
 use crate::units::Seconds;
 
 /// Where time is what counts, a choice this close to the fastest is as good, and the cheaper is taken.
@@ -54,11 +55,17 @@ impl Goal {
         choices.reduce(|best, next| if self.score_of(next) < self.score_of(best) { next } else { best })
     }
 
-    /// The choice to recommend: the leader, unless that pays more for a gain that no one would notice.
+    /// The choice to recommend: the leader, unless that pays more, or changes the job, for a gain that no one would notice.
     pub(super) fn pick<'a>(&self, choices: impl Iterator<Item = &'a Choice> + Clone) -> Option<&'a Choice> {
         let leader = self.leader(choices.clone())?;
         if self.deadline.is_some() && self.is_in_time(leader) {
-            return Some(leader);
+            let is_as_good = |choice: &&Choice| {
+                choice.strategy == "as-is"
+                    && choice.cluster == leader.cluster
+                    && self.is_met_by(choice)
+                    && choice.cost < leader.cost * CLEAR_GAIN
+            };
+            return choices.clone().find(is_as_good).or(Some(leader));
         }
         choices.filter(|choice| choice.time.0 <= leader.time.0 * AS_FAST).min_by(|a, b| a.cost.total_cmp(&b.cost))
     }
