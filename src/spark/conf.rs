@@ -126,6 +126,7 @@ settings! {
     spread_null_keys: bool = "spark.sql.shuffle.spreadNullJoinKeys.enabled", "false", flag, V4;
 
     max_partition_bytes: Bytes = "spark.sql.files.maxPartitionBytes", "128m", positive_size, V3;
+    parquet_pushdown: bool = "spark.sql.parquet.filterPushdown", "true", flag, V3;
     file_open_cost: Bytes = "spark.sql.files.openCostInBytes", "4m", size, V3;
     min_file_partitions: Option<u32> = "spark.sql.files.minPartitionNum", "", some_count::<ANY>, V3;
     max_file_partitions: Option<u32> = "spark.sql.files.maxPartitionNum", "", some_count::<ANY>, V3;

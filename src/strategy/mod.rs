@@ -65,6 +65,7 @@ pub const ALL: &[&dyn Strategy] = &[
     &salted::Salted,
     &salted::SaltedHot,
     &two_phase::TwoPhase,
+    &two_phase::TwoPhaseHot,
     &two_level::TwoLevel,
     &windows::PartitionedWindow,
     &windows::TopK,

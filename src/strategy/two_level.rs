@@ -1,7 +1,7 @@
 //! Collecting a hot key's values into several lists. That changes the result, so the scenario has to allow it.
 
+use super::two_phase::hot_scope;
 use super::{Given, Rewrite, Strategy, WhyNot, operators, some};
-use crate::keys::KeySet;
 use crate::sim::plan::Kind;
 use crate::units::{Bytes, counted};
 use crate::workload::{Aggregate, Column, Function, NodeId, Op, Salt, Workload};
@@ -10,7 +10,6 @@ pub struct TwoLevel;
 
 /// A list of this size fits any executor beside its neighbours.
 const CHUNK: Bytes = Bytes::mib(16);
-const MAX_HOT_KEYS: usize = 1000;
 
 fn lists(job: &Workload) -> Vec<(NodeId, &Aggregate)> {
     operators(job, |op| match op {
@@ -45,14 +44,7 @@ impl Strategy for TwoLevel {
         if peak <= per_chunk {
             return Err("no key has a long list".into());
         }
-        // Where too many keys are hot to list them, all are divided.
-        let scope =
-            aggregate.by.first().map(|column| (column, rows.key(column).counts.heaviest(per_chunk, MAX_HOT_KEYS)));
-        let scope = scope.filter(|(_, hot)| hot.len() < MAX_HOT_KEYS).map(|(column, hot)| {
-            let mut codes: Vec<_> = hot.into_iter().map(|(code, _)| code).collect();
-            codes.sort_unstable();
-            (column.clone(), KeySet::Only(codes))
-        });
+        let scope = hot_scope(rows, &aggregate.by, per_chunk);
         let rewrite = |salts: u32| {
             let lists = counted(salts, "list");
             let mut rewrite =

@@ -1,11 +1,16 @@
 //! Aggregating by key and salt, and then by key.
 
-use super::{Given, Rewrite, Strategy, WhyNot};
+use super::{Given, Rewrite, Strategy, WhyNot, operators};
+use crate::data::Relation;
+use crate::keys::KeySet;
 use crate::sim::plan::Kind;
 use crate::units::counted;
 use crate::workload::{Aggregate, Column, Function, NodeId, Op, Salt, Workload};
 
 pub struct TwoPhase;
+pub struct TwoPhaseHot;
+
+const MAX_HOT_KEYS: usize = 1000;
 
 struct Site<'a> {
     node: NodeId,
@@ -14,6 +19,7 @@ struct Site<'a> {
     /// The hottest key's share of the input.
     share: f64,
     is_flattened: bool,
+    hot: Option<(String, KeySet)>,
 }
 
 impl Strategy for TwoPhase {
@@ -26,29 +32,67 @@ impl Strategy for TwoPhase {
     }
 
     fn candidates(&self, given: &Given) -> Result<Vec<Rewrite>, WhyNot> {
-        if given.job.is_stateful() {
-            return Err("Spark refuses two aggregates on a stream, unless both are over time windows".into());
-        }
-        let mut sites = sites(given)?;
-        sites.truncate(sites.iter().filter(|site| site.share >= given.hot_share()).count().max(1));
-        let titles = sites.iter().map(|site| site.title.as_str()).collect::<Vec<_>>().join(" and ");
-        let handicap = match sites[0].aggregate.function {
-            Function::CollectList => Some("the second phase still brings a key's whole list to one task"),
-            _ if sites[0].is_flattened => {
-                Some("map-side aggregation already leaves one row per key per map task, so the salt only adds a stage")
-            }
-            _ => None,
-        };
-        let rewrite = |salts: u32| {
-            let action = format!("runs {titles} over {} first, and then merges those results", counted(salts, "salt"));
-            let mut rewrite = Rewrite::new(given.job, action).choosing(counted(salts, "salt"));
-            rewrite.handicap = handicap.map(str::to_owned);
-            sites.iter().try_for_each(|site| divide(rewrite.plan(), site, salts))?;
-            Ok(rewrite)
-        };
-        let enough = (2.0 * sites[0].share * given.lanes()).max(4.0);
-        given.salt_counts([enough, enough * 4.0]).into_iter().map(rewrite).collect()
+        rewrites(given, false)
     }
+}
+
+impl Strategy for TwoPhaseHot {
+    fn name(&self) -> &'static str {
+        "two-phase-hot"
+    }
+
+    fn summary(&self) -> &'static str {
+        "Aggregate in two phases, with a salt on the hot keys only"
+    }
+
+    /// A salt on every key multiplies the groups that the map side emits. With no map side, the two differ little.
+    fn concerns(&self, job: &Workload) -> bool {
+        let combines = |op: &Op| matches!(op, Op::Aggregate(own) if own.map_side && !own.by.is_empty()).then_some(());
+        !operators(job, combines).is_empty()
+    }
+
+    fn candidates(&self, given: &Given) -> Result<Vec<Rewrite>, WhyNot> {
+        rewrites(given, true)
+    }
+}
+
+/// The first key column's values with `least` rows or more. Where too many are hot to list them, all are salted.
+pub fn hot_scope(rows: &Relation, by: &[String], least: f64) -> Option<(String, KeySet)> {
+    let column = by.first()?;
+    let mut codes: Vec<_> =
+        rows.key(column).counts.heaviest(least, MAX_HOT_KEYS).iter().map(|&(code, _)| code).collect();
+    codes.sort_unstable();
+    (codes.len() < MAX_HOT_KEYS).then(|| (column.clone(), KeySet::Only(codes)))
+}
+
+fn rewrites(given: &Given, hot_only: bool) -> Result<Vec<Rewrite>, WhyNot> {
+    if given.job.is_stateful() {
+        return Err("Spark refuses two aggregates on a stream, unless both are over time windows".into());
+    }
+    let mut sites = sites(given)?;
+    sites.truncate(sites.iter().filter(|site| site.share >= given.hot_share()).count().max(1));
+    if hot_only && sites[0].share < given.hot_share() {
+        return Err("no key of an aggregate is hot".into());
+    }
+    let keys = if hot_only { "the hot keys of " } else { "" };
+    let titles = sites.iter().map(|site| site.title.as_str()).collect::<Vec<_>>().join(" and ");
+    let handicap = match sites[0].aggregate.function {
+        Function::CollectList => Some("the second phase still brings a key's whole list to one task"),
+        _ if sites[0].is_flattened => {
+            Some("map-side aggregation already leaves one row per key per map task, so the salt only adds a stage")
+        }
+        _ => None,
+    };
+    let rewrite = |salts: u32| {
+        let over = counted(salts, "salt");
+        let action = format!("runs {keys}{titles} over {over} first, and then merges those results");
+        let mut rewrite = Rewrite::new(given.job, action).choosing(over);
+        rewrite.handicap = handicap.map(str::to_owned);
+        sites.iter().try_for_each(|site| divide(rewrite.plan(), site, salts, hot_only))?;
+        Ok(rewrite)
+    };
+    let enough = (2.0 * sites[0].share * given.lanes()).max(4.0);
+    given.salt_counts([enough, enough * 4.0]).into_iter().map(rewrite).collect()
 }
 
 /// The aggregates that can be done in two phases, the most skewed first.
@@ -73,6 +117,7 @@ fn sites<'a>(given: &Given<'a>) -> Result<Vec<Site<'a>>, WhyNot> {
                 title: given.steps.title(index),
                 share,
                 is_flattened: *merges,
+                hot: hot_scope(input, &aggregate.by, input.rows * given.hot_share()),
             });
         }
     }
@@ -80,10 +125,11 @@ fn sites<'a>(given: &Given<'a>) -> Result<Vec<Site<'a>>, WhyNot> {
     if sites.is_empty() { Err(why_not.into()) } else { Ok(sites) }
 }
 
-fn divide(job: &mut Workload, site: &Site, salts: u32) -> Result<(), WhyNot> {
+fn divide(job: &mut Workload, site: &Site, salts: u32, hot_only: bool) -> Result<(), WhyNot> {
     let (node, aggregate) = (job[site.node].clone(), site.aggregate);
     let column = Column::free_name("salt", &job[node.inputs[0]].columns);
-    let salted = job.push(Op::Salt(Salt { column: column.clone(), salts, scope: None, copy: false }), &node.inputs)?;
+    let scope = site.hot.clone().filter(|_| hot_only);
+    let salted = job.push(Op::Salt(Salt { column: column.clone(), salts, scope, copy: false }), &node.inputs)?;
     let by = aggregate.by.iter().cloned().chain([column]).collect();
     let first = job.push(Op::Aggregate(Aggregate { by, ..aggregate.clone() }), &[salted])?;
     job.set_cost(first, node.cost);

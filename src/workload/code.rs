@@ -73,6 +73,8 @@ pub struct Udf {
     /// The column that it reads.
     pub of: String,
     pub purpose: Purpose,
+    /// The executors have no Python workers yet.
+    pub is_cold: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -45,7 +45,7 @@ fn a_filter_skips_rows_only_if_the_layout_allows_and_spark_can_see_it() {
     ] {
         let run = run(&format!("{WIDE}{layout}"), &format!("{RANGE}{filter} }}"));
         assert_eq!(
-            (work(&run, "scan_row"), tasks(&run), run.result_rows.0),
+            (work(&run, "columnar_row"), tasks(&run), run.result_rows.0),
             (scanned, vec![count], 50_000),
             "{layout}{filter}"
         );
@@ -53,10 +53,19 @@ fn a_filter_skips_rows_only_if_the_layout_allows_and_spark_can_see_it() {
 }
 
 #[test]
+fn without_pushdown_folders_are_still_skipped_but_row_groups_are_not() {
+    let scanned = ["sorted_by", "partitioned_by"].map(|layout| {
+        let table = format!("{WIDE}{layout} = 'day'\n[spark]\n'spark.sql.parquet.filterPushdown' = false");
+        work(&run(&table, &format!("{RANGE} }}")), "columnar_row")
+    });
+    assert_eq!(scanned, [1e6, 5e4]);
+}
+
+#[test]
 fn an_rdd_reads_the_columns_that_the_job_drops() {
-    let bytes = |more: &str| work(&run(&format!("{WIDE}{more}"), ""), "scan_byte");
-    assert_eq!(bytes("select.columns = 2\nrdd = 'jvm'"), bytes(""));
-    assert!(bytes("select.columns = 2") < bytes("") / 10.0);
+    let values = |more: &str| work(&run(&format!("{WIDE}{more}"), ""), "scan_value");
+    assert_eq!(values("select.columns = 2\nrdd = 'jvm'"), values(""));
+    assert!(values("select.columns = 2") < values("") / 10.0);
 }
 
 #[test]
@@ -88,6 +97,41 @@ fn a_udf_that_nothing_reads_never_runs_and_neighbours_share_a_worker() {
     let udf = "{ op = 'udf', udf = 'pickled' },";
     let counts = [format!("{udf}{{ op = 'aggregate', function = 'count' }}"), udf.to_owned(), udf.repeat(3)];
     assert_eq!(counts.map(|steps| work(&run(PLAIN, &steps), "python_task")), [0.0, 8.0, 8.0]);
+}
+
+#[test]
+fn a_cold_start_costs_each_slot_once() {
+    let starts = ["false", "true"].map(|cold| {
+        let run = run(PLAIN, &format!("{{ op = 'udf', udf = 'pickled', cold = {cold} }}"));
+        [work(&run, "python_daemon"), work(&run, "python_worker")]
+    });
+    assert_eq!(starts, [[0.0; 2], [2.0; 2]]);
+}
+
+#[test]
+fn a_salt_on_the_hot_key_alone_leaves_the_other_groups_whole() {
+    let shuffled = |hot: &str, strategy: &str| {
+        let job = load(&scenario(&format!("{PLAIN}{hot}"), "{ op = 'aggregate', by = 'id' }"));
+        let comparison = compare(&job, &[strategy], Some(16));
+        let outcome = comparison.outcomes.iter().find(|outcome| outcome.strategy == strategy).unwrap();
+        outcome.run.as_ref().map(|run| run.shuffled_rows().0)
+    };
+    let [all, hot] = ["two-phase", "two-phase-hot"].map(|strategy| shuffled("keys.id.hot = [0.2]", strategy).unwrap());
+    // 8 tasks each emit 9,999 keys and 16 salts, and the second phase each key once more.
+    assert!(hot.abs_diff(8 * 10_015 + 10_000) < 50 && all > 5 * hot, "{hot}, {all}");
+    assert_eq!(shuffled("", "two-phase-hot"), None);
+}
+
+#[test]
+fn rewritten_inserts_gain_only_in_large_batches() {
+    let gain = |size: u32| {
+        let [plain, rewritten] = [false, true].map(|rewrite| {
+            let step = format!("{{ op = 'write', jdbc = {{ batch_size = {size}, rewrite_inserts = {rewrite} }} }}");
+            run(PLAIN, &step).times.job.0
+        });
+        plain / rewritten
+    };
+    assert!(gain(20) < 1.2 && gain(2000) > 1.4, "{}, {}", gain(20), gain(2000));
 }
 
 #[test]

@@ -72,6 +72,6 @@ impl Chain<'_> {
             (Some(of), _) => of.read(|name| self.resolve(name))?,
             (None, _) => self.own_payload().unwrap_or_else(|| self.columns()[0].name.clone()),
         };
-        Ok(Op::Udf(Udf { engine, work, of, purpose }))
+        Ok(Op::Udf(Udf { engine, work, of, purpose, is_cold: step.cold.as_deref() == Some(&true) }))
     }
 }

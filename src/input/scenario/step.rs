@@ -20,7 +20,7 @@ pub fn check(steps: &[Step], ends_job: bool, seen: &mut usize) -> Result<(), Fau
             Op::Filter => ("a filter", "keep column only except not_null udf work cpu wait"),
             Op::Project => ("a project", "columns payload compression cpu wait"),
             Op::Columns => ("a columns step", "count style expression overwrite cpu"),
-            Op::Udf => ("a udf", "udf work of payload compression cpu wait"),
+            Op::Udf => ("a udf", "udf work cold of payload compression cpu wait"),
             Op::Join => {
                 ("a join", "with on with_on how hint null_safe with_steps column between matches bucketed cpu wait")
             }
@@ -35,7 +35,7 @@ pub fn check(steps: &[Step], ends_job: bool, seen: &mut usize) -> Result<(), Fau
         };
         let fields = [
             &given!(step, keep, column, only, except, not_null, columns, payload, compression)[..],
-            &given!(step, count, style, expression, overwrite, udf, work),
+            &given!(step, count, style, expression, overwrite, udf, work, cold),
             &given!(step, with, on, with_on, how, hint, null_safe, with_steps, between, matches, bucketed),
             &given!(step, by, function, of, map_side, allow_chunks, order, top, allow_top, allow_by),
             &given!(step, partitions, range, distribution, jdbc, cpu, wait),

@@ -2,6 +2,7 @@
 
 use crate::run::{Decision, Verdict};
 use crate::sim::costs::{Cost, Costs};
+use crate::sim::exec::past_narrow;
 use crate::units::{Seconds, counted};
 use crate::workload::{Derive, Files, NodeId, Op, Style, Table, Workload};
 
@@ -27,8 +28,15 @@ pub fn of(job: &Workload, costs: &Costs) -> Prelude {
         return prelude;
     }
     prelude.time = costs[Cost::Query] + job.trigger(job.root()).map_or(0.0, |_| costs[Cost::MicroBatch]);
+    prelude.time += costs[Cost::ResultColumn] * past_narrow(job.width(job.root()));
+    if job.is_stateful() {
+        prelude.time += costs[Cost::StatefulBatch];
+    }
     job.tables().iter().for_each(|table| prelude.list(table, job, costs));
     for node in job.live() {
+        if let Op::Insert(_) = &job[node].op {
+            prelude.time += costs[Cost::JdbcWriteSetUp];
+        }
         if let Op::Derive(derive) = &job[node].op {
             let work = analysis(derive, job, job[node].inputs[0]);
             let time = Seconds(work.iter().map(|&(cost, units)| costs[cost] * units).sum());

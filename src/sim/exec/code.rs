@@ -6,11 +6,18 @@ use crate::sim::costs::Cost;
 use crate::sim::plan::{Kind, Step};
 use crate::workload::{Derive, Engine, Filter, Purpose, Style, Udf, Work};
 
+/// The columns of a row beyond the first few, which cost several times less than the rest.
+pub fn past_narrow(columns: u32) -> f64 {
+    const NARROW: u32 = 16;
+    columns.saturating_sub(NARROW).into()
+}
+
 impl Execution<'_> {
     pub(super) fn derive(&self, flow: &mut Flow, derive: &Derive, step: &Step) {
         let count = f64::from(derive.count);
-        let width = f64::from(self.job.width(step.node));
-        flow.meter.charge(Cost::ColumnCompile, |_| width);
+        let width = self.job.width(step.node);
+        let widened = past_narrow(width) - past_narrow(width.saturating_sub(derive.added()));
+        flow.meter.charge(Cost::WideValue, |task| flow.rows[task] * widened);
         let each = if derive.is_conditional { Cost::WhenValue } else { Cost::ColumnValue };
         flow.meter.charge(each, |task| flow.rows[task] * count);
         if derive.style == Style::Transform {
@@ -49,7 +56,11 @@ impl Execution<'_> {
         // Neighbouring UDFs of one kind share an operator, and so a worker.
         let shares_worker = matches!(&input.kind, Kind::Udf(before) if before.engine == engine);
         if engine.is_python() && !shares_worker {
-            self.start_workers(flow, if engine == Engine::Pickled { Cost::PythonWorker } else { Cost::PandasWorker });
+            // The rest of each row waits in a queue for Python's answer.
+            let waiting = (input.relation.width() - read).max(0.0);
+            flow.meter.charge(Cost::PythonQueueByte, |task| rows[task] * waiting);
+            let start = if engine == Engine::Pickled { Cost::PythonWorker } else { Cost::PandasWorker };
+            self.start_workers(flow, start, udf.is_cold);
         }
         match udf.purpose {
             Purpose::Test(Filter::Keys { .. }) => flow.recount(&step.relation, self.sim.seed),
@@ -58,10 +69,10 @@ impl Execution<'_> {
     }
 
     /// Hands each task to a Python worker, which costs `start` if it has to be a new one.
-    pub(super) fn start_workers(&self, flow: &mut Flow, start: Cost) {
+    pub(super) fn start_workers(&self, flow: &mut Flow, start: Cost, is_cold: bool) {
         flow.meter.charge(Cost::PythonTask, |_| 1.0);
-        if !self.conf.python_worker_reuse {
-            flow.meter.charge(start, |_| 1.0);
-        }
+        let is_first = |task: usize| is_cold && task < self.conf.slots() as usize;
+        flow.meter.charge(Cost::PythonDaemon, |task| is_first(task).into());
+        flow.meter.charge(start, |task| (is_first(task) || !self.conf.python_worker_reuse).into());
     }
 }

@@ -11,6 +11,13 @@ use crate::spark::jdbc;
 use crate::units::{Bytes, Rows};
 use crate::workload::{Database, Insert, JdbcRead, Table};
 
+/// PostgreSQL's driver rewrites a batch into statements of 128 rows, and the rest by powers of two. Each size costs
+/// once in every batch, so a small batch gains nothing. This is the sum of those sizes.
+fn statement_rows(batch: u32) -> u32 {
+    const LARGEST: u32 = 128;
+    if batch < LARGEST { batch } else { LARGEST + batch % LARGEST }
+}
+
 /// Prices a database's work: PostgreSQL's from the cost table, and another's from the user's figures.
 fn charge(flow: &mut Flow, database: &Database, cost: Cost, units: &[f64]) {
     let is_round_trip = matches!(cost, Cost::JdbcConnect | Cost::JdbcFetch | Cost::JdbcBatch | Cost::JdbcCommit);
@@ -22,7 +29,7 @@ fn charge(flow: &mut Flow, database: &Database, cost: Cost, units: &[f64]) {
         _ if is_round_trip => own.round_trip,
         Cost::JdbcReadRow | Cost::JdbcInsertRow => own.row,
         Cost::JdbcRewrittenRow => own.rewritten_row.unwrap_or(own.row),
-        Cost::JdbcReadByte => own.byte,
+        Cost::JdbcReadByte | Cost::JdbcWriteByte => own.byte,
         Cost::JdbcScanRow => own.skipped_row,
         _ => return,
     };
@@ -74,9 +81,12 @@ impl Execution<'_> {
         charge(flow, database, Cost::JdbcConnect, &once);
         charge(flow, database, Cost::JdbcBatch, &batches);
         charge(flow, database, Cost::JdbcCommit, if insert.transactions { &once } else { &batches });
-        charge(flow, database, Cost::JdbcReadByte, &raw);
+        charge(flow, database, Cost::JdbcWriteByte, &raw);
         if insert.rewrites && insert.batch_size > 1 {
-            charge(flow, database, Cost::JdbcRewrittenBatch, &batches);
+            let distinct = f64::from(statement_rows(insert.batch_size));
+            let built: Vec<f64> =
+                batches.iter().zip(&rows).map(|(batches, rows)| rows.min(batches * distinct)).collect();
+            charge(flow, database, Cost::JdbcStatementRow, &built);
             charge(flow, database, Cost::JdbcRewrittenRow, &rows);
         } else {
             charge(flow, database, Cost::JdbcInsertRow, &rows);

@@ -38,7 +38,9 @@ impl Execution<'_> {
         match algorithm {
             Algorithm::BroadcastHash(_) => self.probe(&mut flow, join, |_| self.broadcasts[&input(buffered)].table),
             Algorithm::BroadcastNestedLoop(_) => {
-                flow.meter.charge(Cost::NestedLoopPair, |task| flow.rows[task] * built.rows);
+                // Spark generates no code for a loop that has to remember which built rows matched.
+                let pair = if join.how.may_copy(buffered) { Cost::NestedLoopPair } else { Cost::InterpretedPair };
+                flow.meter.charge(pair, |task| flow.rows[task] * built.rows);
                 if self.boundary == Boundary::Matches(index) {
                     return Ok(flow);
                 }

@@ -16,6 +16,7 @@ mod source;
 use std::collections::BTreeMap;
 
 pub use broadcast::Broadcast;
+pub use code::past_narrow;
 use flow::Flow;
 pub use logged::recorded;
 pub use machine::Machine;
@@ -125,6 +126,7 @@ impl Execution<'_> {
             Kind::Final { aggregate, .. } => {
                 self.finish(&mut flow, aggregate, &step.relation)?;
                 if self.job.trigger(step.node).is_some() {
+                    flow.meter.charge(Cost::StateSlot, |task| (task < self.conf.slots() as usize).into());
                     flow.meter.charge(Cost::StatePartition, |_| 1.0);
                     flow.meter.charge(Cost::StateKey, |task| flow.rows[task]);
                 }

@@ -3,15 +3,30 @@
 use std::sync::Arc;
 
 use super::flow::{Flow, Layout, Slice};
-use super::{Execution, Meter};
+use super::{Execution, Meter, past_narrow};
 use crate::data::{Cuts, Placer, Relation};
 use crate::run::{Decision, Verdict};
 use crate::sim::Failure;
 use crate::sim::costs::Cost;
 use crate::sim::plan::Step;
-use crate::spark::files;
+use crate::spark::files::{self, Piece};
 use crate::units::{Bytes, Rows};
 use crate::workload::{Files, Language, Origin, Table};
+
+/// The default of `spark.sql.codegen.maxFields`. A wider scan hands on rows, and not batches of columns.
+const MOST_BATCHED: u32 = 100;
+/// The default of `parquet.block.size`.
+const ROW_GROUP: u64 = 128 << 20;
+
+/// The bytes that a piece of a Parquet file reads: those of the row groups whose middles it holds.
+fn row_groups(piece: &Piece, size: u64) -> u64 {
+    let (whole, rest) = (size / ROW_GROUP, size % ROW_GROUP);
+    let before = |end: u64| {
+        let last = if size - rest + rest / 2 < end { rest } else { 0 };
+        end.saturating_sub(ROW_GROUP / 2).div_ceil(ROW_GROUP).min(whole) * ROW_GROUP + last
+    };
+    before(piece.offset + piece.length) - before(piece.offset)
+}
 
 /// Whole numbers of rows, in proportion to the tasks' shares.
 fn dealt(rows: f64, tasks: &[(u64, usize)]) -> Vec<f64> {
@@ -43,8 +58,9 @@ impl Execution<'_> {
                 (table.keys.len() + table.payload.as_ref().map_or(0, |_| table.access.columns as usize)) as f64;
             flow.meter.charge(Cost::RddValue, |task| flow.rows[task] * values);
             if language == Language::Python {
+                flow.meter.charge(Cost::PythonRddRow, |task| flow.rows[task]);
                 flow.meter.charge(Cost::PythonRddValue, |task| flow.rows[task] * values);
-                self.start_workers(&mut flow, Cost::PythonWorker);
+                self.start_workers(&mut flow, Cost::PythonWorker, false);
             }
         }
         Ok(flow)
@@ -56,7 +72,15 @@ impl Execution<'_> {
         let listed = Relation::scanned(table, on_folders);
         let count = (table.files.count() as f64 * listed.rows / table.rows - 1e-9).ceil().max(1.0) as u64;
         let files = table.files.with_count(count);
-        let tasks = files.tasks(self.conf);
+        let tasks = match files {
+            // A table that counts its columns is taken to be Parquet.
+            Files::Sized { size, splittable: true, .. } if table.access.columns > 1 => {
+                let own =
+                    |pieces: &Vec<Piece>| (pieces.iter().map(|piece| row_groups(piece, size.0)).sum(), pieces.len());
+                files::pack(&vec![size.0; count as usize], true, self.conf).iter().map(own).collect()
+            }
+            _ => files.tasks(self.conf),
+        };
         if let Files::Sized { size, .. } = files {
             let split = Bytes(files::split_size(&vec![size.0; count as usize], self.conf));
             let verdict = Verdict::FilesPacked { files: count, tasks: tasks.len(), split };
@@ -79,19 +103,32 @@ impl Execution<'_> {
             (None, Some(_)) => (access.selected_columns(), flow.raw.clone()),
             (None, None) => (1, flow.raw.clone()),
         };
-        // The price of a row covers its keys and one more column.
-        let further = f64::from(columns - 1);
+        let keys = table.keys.iter().filter(|(name, _)| step.relation.field(name).is_some());
+        let width = keys.clone().count() as u32 + columns;
+        flow.meter.charge(Cost::WideValue, |task| flow.rows[task] * past_narrow(width));
         if access.origin == Origin::Generated {
+            let drawn = keys.filter(|(_, key)| !key.counts.is_unique()).count() as f64;
+            flow.meter.charge(Cost::GeneratedKey, |task| flow.rows[task] * drawn);
             flow.meter.charge(Cost::RangeRow, |task| flow.rows[task]);
-            flow.meter.charge(Cost::ColumnValue, |task| flow.rows[task] * further);
+            flow.meter.charge(Cost::ColumnValue, |task| flow.rows[task] * f64::from(columns - 1));
             return flow;
         }
-        flow.meter.charge(Cost::FileOpen, |task| tasks[task].1 as f64);
-        flow.meter.charge(Cost::ScanRow, |task| flow.rows[task]);
-        flow.meter.charge(Cost::ScanByte, |task| raw[task]);
-        if access.columns > 1 {
-            flow.meter.charge(Cost::ScanFooterColumn, |task| tasks[task].1 as f64 * f64::from(access.columns - 1));
-            flow.meter.charge(Cost::ScanValue, |task| flow.rows[task] * further);
+        if access.columns == 1 {
+            flow.meter.charge(Cost::FileOpen, |task| tasks[task].1 as f64);
+            flow.meter.charge(Cost::ScanRow, |task| flow.rows[task]);
+            flow.meter.charge(Cost::ScanByte, |task| raw[task]);
+            return flow;
+        }
+        // Columns of a fixed width are decoded in bulk, so they have prices of their own.
+        let values = f64::from(width);
+        flow.meter.charge(Cost::ColumnarFile, |task| tasks[task].1 as f64);
+        flow.meter.charge(Cost::ScanFooterColumn, |task| tasks[task].1 as f64 * f64::from(access.columns));
+        flow.meter.charge(Cost::ScanColumn, |task| tasks[task].1 as f64 * values);
+        flow.meter.charge(Cost::ColumnarRow, |task| flow.rows[task]);
+        flow.meter.charge(Cost::ScanValue, |task| flow.rows[task] * values);
+        flow.meter.charge(Cost::ScanByte, |task| (raw[task] - flow.rows[task] * values * 8.0).max(0.0));
+        if width > MOST_BATCHED {
+            flow.meter.charge(Cost::UnbatchedValue, |task| flow.rows[task] * values);
         }
         flow
     }
@@ -117,5 +154,21 @@ impl Execution<'_> {
         (flow.clustered_on, flow.layout) = (layout.as_ref().map(|layout| layout.placer.columns()), layout);
         flow.set_rows(&step.relation, rows, self.sim.seed);
         flow
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_row_group_goes_to_the_piece_that_holds_its_middle() {
+        let megabytes = |size: u64, split: u64| -> Vec<u64> {
+            let piece = |offset: u64| Piece { file: 0, offset: offset << 20, length: split.min(size - offset) << 20 };
+            (0..size).step_by(split as usize).map(|offset| row_groups(&piece(offset), size << 20) >> 20).collect()
+        };
+        assert_eq!(megabytes(38, 21), [38, 0]);
+        assert_eq!(megabytes(300, 128), [128, 128, 44]);
+        assert_eq!(megabytes(300, 60), [0, 128, 0, 128, 44]);
     }
 }

@@ -51,7 +51,7 @@ impl Lowering<'_> {
     fn passes(&self, node: NodeId, predicate: &Predicate) -> bool {
         let column = &predicate.0;
         match &self.job[node].op {
-            Op::Source(table) => scan::skips(table, predicate),
+            Op::Source(table) => scan::skips(table, predicate, &self.job.conf),
             Op::Write { .. } | Op::Insert(_) | Op::Logged(_) | Op::Application => false,
             Op::Bucket(bucket) => bucket.column != *column,
             Op::Salt(salt) => salt.column != *column,

@@ -36,6 +36,8 @@ pub struct Step {
     pub overwrite: Option<At<bool>>,
     pub udf: Option<At<Udf>>,
     pub work: Option<At<Work>>,
+    /// The executors have not used Python yet.
+    pub cold: Option<At<bool>>,
     /// join: the table on the right.
     pub with: Option<At<String>>,
     /// join: the key columns.

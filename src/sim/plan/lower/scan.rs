@@ -6,6 +6,7 @@ use super::Lowering;
 use crate::data::Relation;
 use crate::keys::KeySet;
 use crate::sim::plan::{Kind, Predicate};
+use crate::spark::Conf;
 use crate::workload::{Files, NodeId, Origin, Table};
 
 /// Spark takes a source of unknown size to be as large as can be (`spark.sql.defaultSizeInBytes`).
@@ -13,13 +14,13 @@ const UNKNOWN_SIZE: f64 = i64::MAX as f64;
 
 /// Whether a scan can leave out the rows that fail a filter: a database does, and so do folders. A file's row groups
 /// have only their least and greatest values, which rule out little unless the file is sorted.
-pub fn skips(table: &Table, (column, keys): &Predicate) -> bool {
+pub fn skips(table: &Table, (column, keys): &Predicate, conf: &Conf) -> bool {
     let is_narrow = matches!(keys, KeySet::Only(_) | KeySet::Below(_));
     let on = |own: &Option<String>| own.as_ref() == Some(column);
     match table.access.origin {
         _ if table.access.rdd.is_some() => false,
         Origin::Jdbc(_) => table.key(column).is_some_and(|key| key.counts.select(&keys.complement()).rows() > 0.0),
-        Origin::Files => on(&table.access.partitioned_by) || on(&table.sorted_by) && is_narrow,
+        Origin::Files => on(&table.access.partitioned_by) || on(&table.sorted_by) && is_narrow && conf.parquet_pushdown,
         Origin::Generated => false,
     }
 }
