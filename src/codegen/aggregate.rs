@@ -33,14 +33,14 @@ impl Translation<'_> {
             let partitions = by.is_empty().then_some(1);
             let action = Action::Shuffle { input, kind: Shuffle::Hash, partitions, by: by.clone() };
             input = self.add("shuffled", action, self.columns[input].clone());
-            self.program.steps[input].note = Some(NO_MAP_SIDE);
+            self.program.steps[input].note = Some(NO_MAP_SIDE.to_owned());
         }
         let columns = keys.into_iter().chain(values.iter().map(|(column, _)| column.clone())).collect();
         let values = values.into_iter().map(|(column, value)| (column.name, value)).collect();
         let added =
             self.add(if is_first_phase { "partial" } else { "grouped" }, Action::Group { input, by, values }, columns);
         let adds = matches!(aggregate.function, Function::Sum | Function::Avg);
-        self.program.steps[added].note = of.filter(|of| adds && !is_numeric(of)).map(|_| CHECKSUM);
+        self.program.steps[added].note = of.filter(|of| adds && !is_numeric(of)).map(|_| CHECKSUM.to_owned());
         added
     }
 
@@ -60,13 +60,13 @@ impl Translation<'_> {
                 Column { name, content: Content::PartialAverage { count: count.clone(), kind } },
                 Expr::call("sum", [summand]),
             ),
-            (Column { name: count, content: Content::Number }, Expr::call("count", [Expr::Column(of.name.clone())])),
+            (Column { name: count, content: Content::Number }, Expr::call("count", [of.value()])),
         ]
     }
 }
 
 fn measure(name: String, function: Function, of: &Column) -> (Column, Expr) {
-    let column = || Expr::Column(of.name.clone());
+    let column = || of.value();
     let value = match (function, &of.content) {
         (Function::Avg, Content::PartialAverage { count, kind }) => {
             let sums = [column(), Expr::Column(count.clone())].map(|part| Expr::call("sum", [part]));
@@ -88,13 +88,13 @@ fn is_numeric(column: &Column) -> bool {
             key.kind.is_integral() || matches!(key.kind, KeyType::Float | KeyType::Double | KeyType::Decimal { .. })
         }
         Content::Salt | Content::Number | Content::PartialAverage { .. } => true,
-        Content::Payload | Content::List => false,
+        Content::Payload | Content::Bundle(_) | Content::Bound | Content::Other | Content::List => false,
     }
 }
 
 /// The column, or a number that stands for it if it cannot be added up.
-fn number(column: &Column) -> Expr {
-    let value = Expr::Column(column.name.clone());
+pub fn number(column: &Column) -> Expr {
+    let value = column.value();
     match column.content {
         _ if is_numeric(column) => value,
         Content::Payload => Expr::call("crc32", [value]),

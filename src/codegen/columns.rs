@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::keys::Key;
-use crate::workload::{self, Filter, NodeId, Op, Workload};
+use super::program::Expr;
+use crate::keys::{Distribution, Key};
+use crate::spark::value::KeyType;
+use crate::workload::{self, Bucketed, Filter, NodeId, Op, Purpose, Workload};
 
 #[derive(Debug, Clone)]
 pub struct Column {
@@ -18,6 +20,12 @@ pub enum Content {
     Salt,
     /// One binary column that stands for all of a table's others.
     Payload,
+    /// No column, but a name for several that the workload has as one payload.
+    Bundle(Vec<String>),
+    /// An end of an interval. The workload has it within a payload, so it stays as long as one does.
+    Bound,
+    /// A value of which only the text can be relied on.
+    Other,
     Number,
     List,
     /// The sum of an average's first phase, with the column that has the count and the type of the average.
@@ -27,11 +35,31 @@ pub enum Content {
     },
 }
 
+impl Column {
+    /// A long whose values the code does not need to know.
+    pub fn long(name: String) -> Self {
+        Self { name, content: Content::Key(Key::whole(KeyType::Long, Distribution::default())) }
+    }
+
+    /// The names that it has in the frame.
+    pub fn parts(&self) -> Vec<String> {
+        if let Content::Bundle(parts) = &self.content { parts.clone() } else { vec![self.name.clone()] }
+    }
+
+    /// It as one value.
+    pub fn value(&self) -> Expr {
+        match &self.parts()[..] {
+            [only] => Expr::Column(only.clone()),
+            parts => Expr::call("struct", parts.iter().cloned().map(Expr::Column)),
+        }
+    }
+}
+
 impl Content {
     /// Whether a row has the same value when its task runs again. The order of a list, the rounding of a sum and
     /// the numbers of tied rows all follow the order in which shuffle blocks arrive.
     pub fn is_stable(&self) -> bool {
-        matches!(self, Self::Key(_) | Self::Salt | Self::Payload)
+        matches!(self, Self::Key(_) | Self::Salt | Self::Payload | Self::Bundle(_) | Self::Bound)
     }
 }
 
@@ -69,21 +97,35 @@ pub fn reads(job: &Workload) -> BTreeMap<NodeId, Reads> {
     all
 }
 
+fn tested(filter: &Filter) -> Vec<String> {
+    if let Filter::Keys { column, .. } = filter { vec![column.clone()] } else { vec![] }
+}
+
 fn of_input(op: &Op, side: usize, input: &[workload::Column], mut reads: Reads) -> Reads {
     let own: Vec<String> = match op {
-        Op::Source(_) | Op::Logged(_) | Op::Application | Op::Union | Op::Salt(_) | Op::Filter(Filter::Share(_)) => {
+        Op::Source(_) | Op::Logged(_) | Op::Application | Op::Union | Op::Salt(_) | Op::Coalesce(_) | Op::Insert(_) => {
             vec![]
         }
-        Op::Filter(Filter::Keys { column, .. }) => vec![column.clone()],
+        Op::Filter(filter) => tested(filter),
+        Op::Derive(derive) => Vec::from_iter(derive.of.clone()),
+        Op::Udf(udf) => match &udf.purpose {
+            Purpose::Test(filter) => tested(filter),
+            Purpose::Column { name, .. } if reads.everything || reads.named.contains(name) => vec![udf.of.clone()],
+            Purpose::Column { .. } => vec![],
+        },
+        Op::Bucket(bucket) => match &bucket.of {
+            Bucketed::Point(column) => vec![column.clone()],
+            Bucketed::Interval { .. } => vec![],
+        },
         Op::Sort { by } | Op::Write { by } => by.clone(),
         Op::Exchange(exchange) => exchange.by().to_vec(),
-        Op::Derive(_) | Op::Udf(_) | Op::Bucket(_) | Op::Coalesce(_) | Op::Insert(_) => vec![], // TRAP-CODE
         Op::Window { by, order, .. } => by.iter().chain(order).cloned().collect(),
         Op::Join(join) => {
             if side == 1 && join.how.is_filter() {
                 reads = Reads::default();
             }
-            join.on.clone()
+            let point = join.between.as_ref().filter(|_| side == 0).map(|between| &between.column);
+            join.on.iter().chain(point).cloned().collect()
         }
         Op::Aggregate(aggregate) => {
             reads = Reads::default();

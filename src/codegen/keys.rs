@@ -16,6 +16,14 @@ impl Translation<'_> {
         let key = if let Content::Key(key) = content { key } else { Key::whole(KeyType::Int, Distribution::default()) };
         let negated = matches!(set, KeySet::Except(_));
         let is_null = |negated| Expr::IsNull { column: name.clone(), negated };
+        if let KeySet::Below(bound) | KeySet::NotBelow(bound) = set {
+            let bound = literal(key.kind, &key.kind.whole(*bound));
+            let compared = |operator| Expr::Column(name.clone()).binary(operator, bound);
+            return match set.contains(NULL) {
+                true => is_null(false).binary(Operator::Or, compared(Operator::AtLeast)),
+                false => compared(Operator::Less),
+            };
+        }
         let codes: Vec<Code> = set.listed().iter().copied().filter(|&code| code != NULL).collect();
         if codes.is_empty() && negated {
             return if set.contains(NULL) { Expr::Boolean(true) } else { is_null(true) };
@@ -41,7 +49,7 @@ impl Translation<'_> {
         let input = (0..tables.len()).filter_map(peak).max_by(|a, b| a.1.total_cmp(&b.1)).map_or(step, |(at, _)| at);
         let action = Action::MostFrequent { input, column: column.to_owned(), count };
         let added = self.add("hot_keys", action, Vec::new());
-        self.program.steps[added].note = Some(FOUND);
+        self.program.steps[added].note = Some(FOUND.to_owned());
         self.program.steps[added].name.clone()
     }
 }
@@ -62,7 +70,7 @@ fn listed(column: &str, key: &Key, codes: &[Code], negated: bool) -> Vec<Expr> {
     tests
 }
 
-fn literal(kind: KeyType, value: &Value) -> Expr {
+pub fn literal(kind: KeyType, value: &Value) -> Expr {
     let text = kind.show(value);
     match (kind, value) {
         (KeyType::Boolean, Value::Integer(number)) => Expr::Boolean(*number != 0),

@@ -5,15 +5,22 @@
 
 mod aggregate;
 mod columns;
+mod generated;
+mod jdbc;
 mod join;
 mod keys;
+mod layout;
 mod logged;
 mod names;
+mod own_code;
 mod program;
 mod pyspark;
+mod range;
 mod salt;
+mod source;
 mod split;
 mod sql;
+mod stream;
 mod translate;
 
 pub use names::{payload_column, table_identifier};
@@ -28,7 +35,8 @@ const WIDTH: usize = 98;
 /// One job in two languages. Each text starts with the settings that a session can change.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Code {
-    /// Reads `spark.table(...)` and leaves the rows in `result`. A job that writes stores them at `output_path`.
+    /// Reads `spark.table(...)` and leaves the rows in `result`. A job that writes stores them at `output_path` or,
+    /// in a database, in `output_table`. A stream is started as `query`.
     pub pyspark: String,
     pub sql: String,
 }
@@ -38,11 +46,18 @@ pub struct Code {
 pub fn generate(job: &Workload, settings: &[(String, String)]) -> Code {
     let programs: Vec<Program> = match job.log {
         Some(_) => logged::programs(job),
-        None if job.stand_ins.is_empty() => vec![translate::program(job)],
-        None => vec![translate::program(split::split(job, job.root()).as_ref().unwrap_or(job))],
+        None if job.stand_ins.is_empty() => programs(job, settings),
+        None => programs(split::split(job, job.root()).as_ref().unwrap_or(job), settings),
     };
     let version = job.conf.version;
     Code { pyspark: pyspark::print(&programs, settings, version), sql: sql::print(&programs, settings, version) }
+}
+
+/// What has to be done once, and then the job.
+fn programs(job: &Workload, settings: &[(String, String)]) -> Vec<Program> {
+    let tables = job.tables();
+    let once = tables.iter().filter(|table| table.access.is_rewritten).map(|table| layout::program(job, table));
+    once.chain([Program { stream: stream::of(job, settings), ..translate::program(job) }]).collect()
 }
 
 /// The parts that are not empty, with a blank line between them.

@@ -13,9 +13,10 @@ const SQL_WORDS: &str = "all and anti any as authorization between both by call 
     using values when where window with within";
 
 /// Python's keywords, and the names that the printed code or its reader relies on.
-const PYTHON_WORDS: &str = "and as assert async await break class continue def del elif else except f false finally for \
-    from global if import in is lambda none nonlocal not or output_path pass raise result return spark true try while \
-    window with yield";
+const PYTHON_WORDS: &str = "add and as assert async await break checkpoint_path class continue dataframe def del elif \
+    else except expressions f false finally for from global hashlib if import in is lambda list n name \
+    new_checkpoint_path none nonlocal not or os output_path output_table pa pass pc pd query raise range re reduce \
+    result return spark sum sums terms true try value while window with write_batch yield";
 
 /// Whether SQL reads `name` as an identifier without quotes.
 pub fn is_plain(name: &str) -> bool {
@@ -78,14 +79,19 @@ impl ColumnNames {
             names.namer.reserve(key);
             names.known.insert(key.clone(), key.clone());
         }
+        // The columns that a scenario names within a payload are real ones too.
+        let selections = tables.iter().flat_map(|table| table.access.select.iter().chain(&table.access.needs));
+        selections.flat_map(|selection| &selection.names).for_each(|name| names.namer.reserve(name));
         // Payloads come first, so that every rewrite of a job gives them the same names.
         let mut payloads: Vec<String> = tables.iter().map(|table| table.payload_name()).collect();
         payloads.sort();
         payloads.iter().for_each(|name| names.add(name, name));
         for node in job.live() {
             // A real table has columns that the scenario does not list, and `salt` could be one.
-            if let Op::Salt(salt) = &job[node].op {
-                names.add(&salt.column, &format!("skew_{}", salt.column));
+            match &job[node].op {
+                Op::Salt(salt) => names.add(&salt.column, &format!("skew_{}", salt.column)),
+                Op::Bucket(bucket) => names.add(&bucket.column, "range_bucket"),
+                _ => {}
             }
             job[node].columns.iter().for_each(|column| names.add(&column.name, &column.name));
         }

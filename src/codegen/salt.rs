@@ -15,7 +15,7 @@ impl Translation<'_> {
     pub fn salt(&mut self, node: NodeId, input: usize, salt: &Salt) -> usize {
         let scope = salt.scope.as_ref().map(|(column, keys)| self.is_among(input, column, keys, true));
         let scoped = |value: Expr| match scope {
-            Some(test) => Expr::If(Box::new([test, value, Expr::Integer(0)])),
+            Some(test) => test.then(value, Expr::Integer(0)),
             None => value,
         };
         let (value, role, note) = if salt.copy {
@@ -27,7 +27,7 @@ impl Translation<'_> {
         };
         let column = Column { name: self.names.get(&salt.column), content: Content::Salt };
         let added = self.set(input, role, vec![(column, value)], Vec::new());
-        self.program.steps[added].note = note;
+        self.program.steps[added].note = note.map(str::to_owned);
         added
     }
 
@@ -38,7 +38,7 @@ impl Translation<'_> {
             _ => None,
         });
         if let Some(of) = counted {
-            return (vec![Expr::Column(self.names.get(of))], OF_VALUE);
+            return (vec![self.column(input, &self.names.get(of)).value()], OF_VALUE);
         }
         let (reads, columns) = (&self.reads[&node], &self.columns[input]);
         if reads.everything && columns.iter().all(|column| column.content.is_stable()) {
@@ -50,7 +50,7 @@ impl Translation<'_> {
         };
         let read = columns.iter().filter(|column| column.content.is_stable() && is_read(column));
         // A few columns may have few values. The partition then still spreads them.
-        let parts = read.map(|column| Expr::Column(column.name.clone())).chain([Expr::call("spark_partition_id", [])]);
+        let parts = read.map(Column::value).chain([Expr::call("spark_partition_id", [])]);
         (parts.collect(), OF_ROW)
     }
 
@@ -59,6 +59,6 @@ impl Translation<'_> {
             Action::Set(_, values) => &values[..],
             _ => &[],
         });
-        values.any(|(_, value)| matches!(value, Expr::RowNumber { order: Some(order), .. } if order == column))
+        values.any(|(_, value)| matches!(value, Expr::RowNumber { order, .. } if order == &[column]))
     }
 }

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::problem::Problem;
-use crate::workload::{Aggregate, Exchange, Expr, Filter, Join, NodeId, Op, Salt, Table, Workload};
+use crate::workload::{
+    Aggregate, Derive, Exchange, Expr, Filter, Join, NodeId, Op, Purpose, Salt, Table, Udf, Workload,
+};
 
 /// The operators from `root` down to the tables or the logged stages, with each stand-in as the columns it stands for.
 pub fn split(job: &Workload, root: NodeId) -> Result<Workload, Problem> {
@@ -63,7 +65,11 @@ impl Splitter<'_> {
         let keys =
             keys.into_iter().flat_map(|(name, key)| self.columns(name).into_iter().map(|name| (name, key.clone())));
         let name = if self.0.log.is_some() { plain(&table.name) } else { table.name.clone() };
-        Arc::new(Table { name, keys: once_each(keys, |(name, _)| name), ..table.clone() })
+        let mut split = Table { name, keys: once_each(keys, |(name, _)| name), ..table.clone() };
+        for column in [&mut split.sorted_by, &mut split.access.partitioned_by].into_iter().flatten() {
+            *column = self.first(column);
+        }
+        Arc::new(split)
     }
 
     fn copy(
@@ -83,12 +89,27 @@ impl Splitter<'_> {
         Ok(copied)
     }
 
+    fn filter(&self, filter: Filter) -> Filter {
+        match filter {
+            Filter::Keys { column, keys } => Filter::Keys { column: self.first(&column), keys },
+            share => share,
+        }
+    }
+
     fn op(&self, op: Op) -> Op {
         let first = |name: Option<String>| name.map(|name| self.first(&name));
         match op {
             Op::Source(table) => Op::Source(self.table(&table)),
             Op::Logged(logged) => Op::Source(self.table(&logged.table)),
-            Op::Filter(Filter::Keys { column, keys }) => Op::Filter(Filter::Keys { column: self.first(&column), keys }),
+            Op::Filter(filter) => Op::Filter(self.filter(filter)),
+            Op::Derive(derive) => Op::Derive(Derive { of: first(derive.of), ..derive }),
+            Op::Udf(udf) => {
+                let purpose = match udf.purpose {
+                    Purpose::Test(filter) => Purpose::Test(self.filter(filter)),
+                    column => column,
+                };
+                Op::Udf(Udf { of: self.first(&udf.of), purpose, ..udf })
+            }
             Op::Project(outputs) => {
                 let outputs = outputs.into_iter().flat_map(|(name, expr)| match expr {
                     Expr::Column(source) => self
@@ -105,7 +126,7 @@ impl Splitter<'_> {
             }
             Op::Join(join) => Op::Join(Join { on: self.all(&join.on), ..join }),
             Op::Aggregate(own) => Op::Aggregate(Aggregate { by: self.all(&own.by), of: first(own.of), ..own }),
-            Op::Window { by, order, top } => Op::Window { by: self.all(&by), order: first(order), top }, // TRAP-CODE: the new operators too
+            Op::Window { by, order, top } => Op::Window { by: self.all(&by), order: first(order), top },
             Op::Sort { by } => Op::Sort { by: self.all(&by) },
             Op::Write { by } => Op::Write { by: self.all(&by) },
             Op::Exchange(mut exchange) => {
@@ -114,8 +135,7 @@ impl Splitter<'_> {
                 *by = self.all(by);
                 Op::Exchange(exchange)
             }
-            Op::Derive(_) | Op::Udf(_) | Op::Bucket(_) | Op::Coalesce(_) | Op::Insert(_) => op, // TRAP-CODE
-            Op::Filter(Filter::Share(_)) | Op::Union | Op::Application => op,
+            Op::Bucket(_) | Op::Coalesce(_) | Op::Insert(_) | Op::Union | Op::Application => op,
         }
     }
 }

@@ -1,16 +1,18 @@
 //! A workload's operators as a program's steps.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::columns::{self, Column, Content, Reads};
 use super::names::{ColumnNames, Namer};
-use super::program::{Action, Expr, Operator, Program, Shuffle, Step};
+use super::program::{Action, Expr, Operator, Program, Shuffle, Sink, Step};
+use super::{jdbc, layout};
 use crate::keys::KeySet;
-use crate::workload::{self, Exchange, Filter, NodeId, Op, Payload, Table, Workload};
+use crate::workload::{self, Exchange, Filter, NodeId, Op, Payload, Workload};
 
 const SHARE_STEPS: u32 = 1_000_000;
 const SHARE: &str = "This test stands for your own filter, and keeps the same share of the rows.";
 const COMPUTED: &str = "The padding stands for your own expressions, and gives rows of the same width.";
+const TOP: &str = "With this filter right after the window, each map task sends only its own first rows.";
 
 pub struct Translation<'a> {
     pub job: &'a Workload,
@@ -19,24 +21,21 @@ pub struct Translation<'a> {
     pub program: Program,
     /// The output of each step.
     pub columns: Vec<Vec<Column>>,
-    variables: Namer,
-    live: Vec<NodeId>,
+    pub variables: Namer,
+    pub live: Vec<NodeId>,
 }
 
 pub fn program(job: &Workload) -> Program {
-    let mut translation = Translation {
-        job,
-        reads: columns::reads(job),
-        names: ColumnNames::of(job),
-        program: Program::default(),
-        columns: Vec::new(),
-        variables: Namer::for_variables(),
-        live: job.live(),
-    };
+    let mut translation = Translation::new(job);
     let tables = job.tables();
-    let scans: BTreeMap<_, _> = tables.iter().map(|table| (&table.name, translation.scan(table))).collect();
+    let reads: Vec<usize> = tables.iter().map(|table| translation.read(table)).collect();
     // In SQL, a step with a table's name would hide that table.
-    tables.iter().for_each(|table| translation.variables.reserve(&table.name));
+    for table in &tables {
+        translation.variables.reserve(&table.name);
+        translation.variables.reserve(&layout::stored_name(job, table));
+    }
+    let scans: BTreeMap<_, _> =
+        tables.iter().zip(reads).map(|(table, read)| (&table.name, translation.scan(table, read))).collect();
     let mut step_of = BTreeMap::new();
     for node in job.live() {
         let step = match &job[node].op {
@@ -51,46 +50,40 @@ pub fn program(job: &Workload) -> Program {
     translation.program
 }
 
-impl Translation<'_> {
-    fn scan(&mut self, table: &Table) -> usize {
-        let keys =
-            table.keys.iter().map(|(name, key)| Column { name: name.clone(), content: Content::Key(key.clone()) });
-        let payload = Column { name: self.names.get(&table.payload_name()), content: Content::Payload };
-        let columns = keys.chain(table.payload.as_ref().map(|_| payload)).collect();
-        self.add(&table.name, Action::Table(table.name.clone()), columns)
+impl<'a> Translation<'a> {
+    pub fn new(job: &'a Workload) -> Self {
+        Self {
+            job,
+            reads: columns::reads(job),
+            names: ColumnNames::of(job),
+            program: Program::default(),
+            columns: Vec::new(),
+            variables: Namer::for_variables(),
+            live: job.live(),
+        }
     }
 
     fn operator(&mut self, node: NodeId, inputs: &[usize]) -> usize {
         let (job, input) = (self.job, inputs[0]);
         let same = self.columns[input].clone();
         match &job[node].op {
-            Op::Source(table) => self.scan(table),
-            Op::Filter(Filter::Share(share)) => self.sample(input, *share),
-            Op::Filter(Filter::Keys { column, keys }) => {
-                let name = self.name_after(input, if matches!(keys, KeySet::Only(_)) { "chosen" } else { "rest" });
-                // A filter before a join whose rows go into a union only divides that join in two.
-                let divides = self
-                    .readers(node)
-                    .flat_map(|join| self.readers(join))
-                    .any(|next| matches!(job[next].op, Op::Union));
-                let test = self.is_among(input, column, keys, divides);
-                self.add(&name, Action::Keep(input, test), same)
+            Op::Filter(filter) => {
+                let role = match filter {
+                    Filter::Keys { keys: KeySet::Only(_), .. } => "chosen",
+                    Filter::Keys { keys: KeySet::Except(_) | KeySet::NotBelow(_), .. } => "rest",
+                    _ => "kept",
+                };
+                let (test, note) = self.test(node, input, filter);
+                self.keep(input, role, test, note)
             }
+            Op::Derive(derive) => self.derive(input, derive),
+            Op::Udf(udf) => self.udf(node, input, udf),
+            Op::Bucket(bucket) => self.bucket(node, input, bucket),
             Op::Project(outputs) => self.project(node, input, outputs),
             Op::Salt(salt) => self.salt(node, input, salt),
             Op::Join(join) => self.join([input, inputs[1]], join),
             Op::Aggregate(aggregate) => self.aggregate(input, aggregate),
-            Op::Derive(_) | Op::Udf(_) | Op::Bucket(_) | Op::Coalesce(_) | Op::Insert(_) => {
-                self.placeholder(node, input)
-            } // TRAP-CODE
-            Op::Window { by, order, top: _ } => {
-                // TRAP-CODE: top; also Join::between, Table::access, KeySet::Below
-                let name = self.names.get(job[node].columns.last().map_or("", |column| &column.name));
-                let order = order.as_ref().map(|order| self.names.get(order));
-                let number =
-                    (Column { name, content: Content::Number }, Expr::RowNumber { by: self.names.all(by), order });
-                self.set(input, "numbered", vec![number], Vec::new())
-            }
+            Op::Window { by, order, top } => self.window(node, input, by, order.as_deref(), *top),
             Op::Sort { by } => self.add("ordered", Action::Sort(input, self.names.all(by)), same),
             Op::Exchange(exchange) => {
                 let (kind, partitions) = match exchange {
@@ -100,67 +93,110 @@ impl Translation<'_> {
                     Exchange::Range { partitions, .. } => (Shuffle::Range, *partitions),
                     Exchange::Rebalance { .. } => (Shuffle::Rebalance, None),
                 };
-                self.add(
-                    "shuffled",
-                    Action::Shuffle { input, kind, partitions, by: self.names.all(exchange.by()) },
-                    same,
-                )
+                self.shuffle(input, kind, partitions, self.names.all(exchange.by()))
             }
-            Op::Logged(_) | Op::Application => unreachable!("a job from a log is printed in parts"),
+            Op::Coalesce(partitions) => self.shuffle(input, Shuffle::Coalesce, Some(*partitions), Vec::new()),
+            Op::Source(_) | Op::Logged(_) | Op::Application => unreachable!("these have no input to work on"),
             Op::Union => self.add("combined", Action::Union([input, inputs[1]]), same),
             Op::Write { by } => {
-                self.program.write = Some(self.names.all(by));
+                self.program.sink = Sink::Files { by: self.names.all(by) };
+                input
+            }
+            Op::Insert(insert) => {
+                self.program.sink = Sink::Database(jdbc::target(insert));
                 input
             }
         }
     }
 
-    // TRAP-CODE
-    fn placeholder(&mut self, node: NodeId, input: usize) -> usize {
-        let new = self.job[node].columns.iter().skip(self.job[self.job[node].inputs[0]].columns.len());
-        let values =
-            new.map(|own| (Column { name: self.names.get(&own.name), content: Content::Number }, Expr::Integer(0)));
-        self.set(input, "todo", values.collect(), Vec::new())
+    /// The test that keeps the filter's rows, and what the reader has to know of it.
+    pub fn test(&mut self, node: NodeId, input: usize, filter: &Filter) -> (Expr, Option<String>) {
+        match filter {
+            Filter::Share(share) => {
+                let stable = self.columns[input].iter().filter(|column| column.content.is_stable());
+                // The constant keeps this hash apart from a salt's, and from that of the next such filter.
+                let filters = self.program.steps.iter().filter(|step| step.note.as_deref() == Some(SHARE)).count();
+                let parts = stable.map(Column::value).chain([Expr::Integer(filters as i128)]);
+                (is_within_share(parts, *share), Some(SHARE.to_owned()))
+            }
+            Filter::Keys { column, keys } => {
+                // A filter before a join whose rows go into a union only divides that join in two.
+                let divides = self
+                    .readers(node)
+                    .flat_map(|join| self.readers(join))
+                    .any(|next| matches!(self.job[next].op, Op::Union));
+                (self.is_among(input, column, keys, divides), None)
+            }
+        }
     }
 
-    fn sample(&mut self, input: usize, share: f64) -> usize {
-        let same = self.columns[input].clone();
-        let stable = same.iter().filter(|column| column.content.is_stable());
-        // The constant keeps this hash apart from a salt's, and from that of the next such filter.
-        let filters = self.program.steps.iter().filter(|step| step.note == Some(SHARE)).count();
-        let parts = stable.map(|column| Expr::Column(column.name.clone())).chain([Expr::Integer(filters as i128)]);
-        let limit = Expr::Integer((share * f64::from(SHARE_STEPS)).round() as i128);
-        let test = Expr::bucket(parts, SHARE_STEPS).binary(Operator::Less, limit);
-        let added = self.add(&self.name_after(input, "kept"), Action::Keep(input, test), same);
-        self.program.steps[added].note = Some(SHARE);
+    pub fn keep(&mut self, input: usize, role: &str, test: Expr, note: Option<String>) -> usize {
+        let added = self.add(&self.name_after(input, role), Action::Keep(input, test), self.columns[input].clone());
+        self.program.steps[added].note = note;
+        added
+    }
+
+    fn window(&mut self, node: NodeId, input: usize, by: &[String], order: Option<&str>, top: Option<u32>) -> usize {
+        let name = self.names.get(self.job[node].columns.last().map_or("", |column| &column.name));
+        let order = order.map(|order| self.column(input, &self.names.get(order)).parts()).unwrap_or_default();
+        let number = Expr::RowNumber { by: self.names.all(by), order };
+        let column = Column { name: name.clone(), content: Content::Number };
+        let numbered = self.set(input, "numbered", vec![(column, number)], Vec::new());
+        top.map_or(numbered, |top| {
+            let test = Expr::Column(name).binary(Operator::AtMost, Expr::Integer(top.into()));
+            self.keep(numbered, "top", test, Some(TOP.to_owned()))
+        })
+    }
+
+    pub fn shuffle(&mut self, input: usize, kind: Shuffle, partitions: Option<u32>, by: Vec<String>) -> usize {
+        let name = if kind == Shuffle::Coalesce { "coalesced" } else { "shuffled" };
+        self.add(name, Action::Shuffle { input, kind, partitions, by }, self.columns[input].clone())
+    }
+
+    /// A step that emits `values` alone. A bundle stays one, unless it gets another name.
+    pub fn select(&mut self, input: usize, role: &str, values: Vec<(Column, Expr)>, note: Option<String>) -> usize {
+        let item = |(column, value): &(Column, Expr)| match &column.content {
+            Content::Bundle(parts) => parts.iter().map(|part| (part.clone(), Expr::Column(part.clone()))).collect(),
+            _ => vec![(column.name.clone(), value.clone())],
+        };
+        let action = Action::Select(input, values.iter().flat_map(item).collect());
+        let added = self.add(&self.name_after(input, role), action, values.into_iter().map(|pair| pair.0).collect());
+        self.program.steps[added].note = note;
         added
     }
 
     fn project(&mut self, node: NodeId, input: usize, outputs: &[(String, workload::Expr)]) -> usize {
         let output = |(name, expr): &(String, workload::Expr)| {
-            let (content, value) = match expr {
+            let name = self.names.get(name);
+            match expr {
                 workload::Expr::Column(source) => {
-                    let Column { name, content } = self.column(input, &self.names.get(source));
-                    (content, Expr::Column(name))
+                    let source = self.column(input, &self.names.get(source));
+                    let is_packed = matches!(source.content, Content::Bundle(_)) && source.name != name;
+                    let content = if is_packed { Content::Other } else { source.content.clone() };
+                    (Column { name, content }, source.value())
                 }
-                workload::Expr::Computed { payload, from } => (Content::Payload, self.computed(input, payload, from)),
-            };
-            (Column { name: self.names.get(name), content }, value)
+                workload::Expr::Computed { payload, from } => {
+                    let from = from.iter().map(|source| self.column(input, &self.names.get(source)));
+                    (Column { name, content: Content::Payload }, computed(payload, from))
+                }
+            }
         };
         let mut values: Vec<(Column, Expr)> = outputs.iter().map(output).collect();
         let below = self.job[node].inputs[0];
-        if !columns::keeps_the_rest(outputs, &self.job[below].columns) {
-            let computes = values.iter().any(|(_, value)| !matches!(value, Expr::Column(_)));
-            let (columns, values) =
-                values.into_iter().map(|(column, value)| (column.clone(), (column.name, value))).unzip();
-            let added = self.add(&self.name_after(input, "selected"), Action::Select(input, values), columns);
-            self.program.steps[added].note = computes.then_some(COMPUTED);
-            return added;
+        let is_open = columns::keeps_the_rest(outputs, &self.job[below].columns);
+        if is_open || self.job[node].columns.iter().any(|column| column.key.is_none()) {
+            let bounds = self.columns[input].iter().filter(|column| matches!(column.content, Content::Bound));
+            values.extend(bounds.map(|column| (column.clone(), column.value())));
         }
-        let stays = |name: &String| values.iter().any(|(column, value)| column.name == *name && value.is_column(name));
+        if !is_open {
+            let computes = outputs.iter().any(|(_, expr)| matches!(expr, workload::Expr::Computed { .. }));
+            return self.select(input, "selected", values, computes.then(|| COMPUTED.to_owned()));
+        }
+        let is_unchanged = |(column, value): &(Column, Expr)| *value == column.value();
+        let stays = |old: &&Column| values.iter().any(|pair| pair.0.name == old.name && is_unchanged(pair));
         let dropped: Vec<String> =
-            self.program.steps[input].columns.iter().filter(|name| !stays(name)).cloned().collect();
-        values.retain(|(column, value)| !value.is_column(&column.name));
+            self.columns[input].iter().filter(|old| !stays(old)).map(|old| old.name.clone()).collect();
+        values.retain(|pair| !is_unchanged(pair));
         if values.is_empty() && dropped.is_empty() {
             return input;
         }
@@ -171,24 +207,8 @@ impl Translation<'_> {
         self.set(input, if values.is_empty() { "selected" } else { "renamed" }, values, dropped)
     }
 
-    /// The first bytes of the old payloads, and then zeros.
-    fn computed(&self, input: usize, payload: &Payload, from: &[String]) -> Expr {
-        let columns = self.names.all(from).into_iter().map(|name| self.column(input, &name));
-        let bytes = columns.map(|Column { name, content }| match content {
-            Content::Payload => Expr::Column(name),
-            Content::List => Expr::call("size", [Expr::Column(name)]).cast("string").cast("binary"),
-            _ => Expr::Column(name).cast("string").cast("binary"),
-        });
-        let zero = Expr::call("unhex", [Expr::Text("00".to_owned())]);
-        let [width, random] =
-            [1.0, payload.compression].map(|ratio| Expr::Integer((payload.width / ratio).round() as i128));
-        let start =
-            Expr::call("substring", [Expr::call("concat", bytes.chain([zero.clone()])), Expr::Integer(1), random]);
-        Expr::call("rpad", [start, width, zero])
-    }
-
     pub fn add(&mut self, name: &str, action: Action, columns: Vec<Column>) -> usize {
-        let (name, names) = (self.variables.fresh(name), columns.iter().map(|column| column.name.clone()).collect());
+        let (name, names) = (self.variables.fresh(name), columns.iter().flat_map(Column::parts).collect());
         self.program.steps.push(Step { name, action, dropped: Vec::new(), columns: names, note: None });
         self.columns.push(columns);
         self.columns.len() - 1
@@ -205,8 +225,11 @@ impl Translation<'_> {
     }
 
     pub fn drop_from(&mut self, step: usize, dropped: Vec<String>) {
-        self.columns[step].retain(|column| !dropped.contains(&column.name));
-        self.program.steps[step].columns.retain(|name| !dropped.contains(name));
+        let parts = |name: &String| self.column(step, name).parts();
+        let (gone, dropped): (_, Vec<String>) = (&dropped, dropped.iter().flat_map(parts).collect());
+        self.columns[step].retain(|column| !gone.contains(&column.name));
+        let is_dropped = BTreeSet::from_iter(&dropped);
+        self.program.steps[step].columns.retain(|name| !is_dropped.contains(name));
         if let Action::Set(_, values) = &mut self.program.steps[step].action {
             values.retain(|(name, _)| !dropped.contains(name));
         }
@@ -214,11 +237,15 @@ impl Translation<'_> {
     }
 
     /// `orders_salted` for a step on the rows of one table, and otherwise the role alone.
-    fn name_after(&self, input: usize, role: &str) -> String {
+    pub fn name_after(&self, input: usize, role: &str) -> String {
         let step = &self.program.steps[input];
         match step.action {
-            Action::Table(_) => format!("{}_{role}", step.name),
-            Action::Keep(input, _) | Action::Set(input, _) | Action::Select(input, _) => self.name_after(input, role),
+            Action::Read(_) => format!("{}_{role}", step.name),
+            Action::Keep(input, _)
+            | Action::Set(input, _)
+            | Action::Select(input, _)
+            | Action::Derive(input, _)
+            | Action::Rdd { input, .. } => self.name_after(input, role),
             _ => role.to_owned(),
         }
     }
@@ -231,4 +258,24 @@ impl Translation<'_> {
     pub fn readers(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
         self.live.iter().copied().filter(move |&reader| self.job[reader].inputs.contains(&node))
     }
+}
+
+/// Holds for this share of the rows, by a hash of `parts`.
+pub fn is_within_share(parts: impl IntoIterator<Item = Expr>, share: f64) -> Expr {
+    let limit = Expr::Integer((share * f64::from(SHARE_STEPS)).round() as i128);
+    Expr::bucket(parts, SHARE_STEPS).binary(Operator::Less, limit)
+}
+
+/// The first bytes of the old columns, and then zeros.
+pub fn computed(payload: &Payload, from: impl IntoIterator<Item = Column>) -> Expr {
+    let bytes = from.into_iter().map(|column| match column.content {
+        Content::Payload => column.value(),
+        Content::List => Expr::call("size", [column.value()]).cast("string").cast("binary"),
+        _ => column.value().cast("string").cast("binary"),
+    });
+    let zero = Expr::call("unhex", [Expr::Text("00".to_owned())]);
+    let [width, random] =
+        [1.0, payload.compression].map(|ratio| Expr::Integer((payload.width / ratio).round() as i128));
+    let start = Expr::call("substring", [Expr::call("concat", bytes.chain([zero.clone()])), Expr::Integer(1), random]);
+    Expr::call("rpad", [start, width, zero])
 }

@@ -29,7 +29,7 @@ fn scenario(steps: &str) -> String {
     )
 }
 
-fn code(scenario: &str, strategy: &str) -> Code {
+pub fn code(scenario: &str, strategy: &str) -> Code {
     let options = Options { strategies: vec![strategy.to_owned()], salts: Some(8), ..Options::default() };
     analysis::compare(&load(scenario), &options).unwrap().outcome(strategy).unwrap().code.clone().unwrap()
 }
@@ -116,7 +116,7 @@ fn run_shows_the_winners_code_and_saves_the_rest() {
 }
 
 /// The code without its layout, and without what stands in quotes.
-fn skeleton(code: &str, quote: char) -> String {
+pub fn skeleton(code: &str, quote: char) -> String {
     let (mut kept, mut characters, mut inside) = (String::new(), code.chars(), false);
     while let Some(c) = characters.next() {
         match c {

@@ -2,6 +2,7 @@
 
 mod code;
 mod costs;
+mod traps;
 mod verify;
 
 use std::path::Path;

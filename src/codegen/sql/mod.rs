@@ -1,11 +1,22 @@
 //! Spells a program as one Spark SQL statement, with a common table expression for each step.
 
-use super::names::{identifier, table_identifier};
-use super::program::{Action, Expr, Matching, Operator, Program, Shuffle, Step, hint_name};
+mod derive;
+mod expr;
+mod io;
+
+pub use expr::{expr, sign};
+
+use super::names::identifier;
+use super::program::{Action, Derived, Expr, Function, Matching, Program, Shuffle, Step, hint_name};
 use super::{WIDTH, comment, filled, paragraphs, setting_lines};
 use crate::spark::Version;
 use crate::spark::join::{Hint, JoinType};
+use crate::workload::{Engine, Style};
 
+const NO_RDD: &str = "SQL cannot read an RDD. This reads the table itself, as the `dataframe` fix does.";
+const NO_LOOP: &str = "SQL has no loop, so this is the job as one SELECT. The expressions stand for your own.";
+const NO_STREAM: &str = "SQL cannot start a stream, so this is the query of one batch. To stream it, register the \
+    frame from readStream as a view in place of its table, and start the result of spark.sql as the PySpark does.";
 const LISTS_COLUMNS: &str = "Spark 3.5 has no `* EXCEPT`, so columns are listed. Put a table's other columns in \
     place of its payload.";
 
@@ -18,6 +29,8 @@ struct Printer<'a> {
 pub fn print(programs: &[Program], settings: &[(String, String)], version: Version) -> String {
     let statements: Vec<String> = programs.iter().map(|program| statement(program, version)).collect();
     let mut lines = setting_lines(settings, "-- ", |name, value| format!("SET {name}={value};"));
+    // These need their variables filled in, and have every other `$` escaped.
+    lines.extend(programs.iter().flat_map(io::views));
     // Spark replaces `${name}` before it parses, even between backticks.
     if statements.iter().any(|statement| statement.contains("${")) {
         lines.push("SET spark.sql.variable.substitute=false;".to_owned());
@@ -25,36 +38,61 @@ pub fn print(programs: &[Program], settings: &[(String, String)], version: Versi
     paragraphs([lines.join("\n")].into_iter().chain(statements))
 }
 
+/// What the program has and SQL cannot say.
+fn limits(program: &Program) -> impl Iterator<Item = String> {
+    let functions = program.functions.iter().map(|Function { name, engine, .. }| match engine {
+        Engine::Jvm => format!("SQL cannot register {name}. First do that as the PySpark does."),
+        _ => format!(
+            "SQL cannot define {name}. First define it as the PySpark does, and call spark.udf.register(\"{name}\", {name})."
+        ),
+    });
+    functions.chain(program.stream.as_ref().map(|_| NO_STREAM.to_owned()))
+}
+
+/// A step's note, or else why its SQL is not what its PySpark is.
+fn note(step: &Step) -> Option<&str> {
+    match &step.action {
+        Action::Rdd { .. } => Some(NO_RDD),
+        Action::Derive(_, Derived { style: Style::Loop | Style::Reduce | Style::TempViews, .. }) => Some(NO_LOOP),
+        _ => step.note.as_deref(),
+    }
+}
+
 fn statement(program: &Program, version: Version) -> String {
     let mut printer = Printer { steps: &program.steps, version, lists_columns: false };
     let (mut queries, mut noted) = (Vec::new(), Vec::new());
-    for step in program.steps.iter().filter(|step| !matches!(step.action, Action::Table(_))) {
-        let note = step.note.filter(|note| !noted.contains(note));
+    for step in program.steps.iter().filter(|step| !matches!(step.action, Action::Read(_))) {
+        let note = note(step).filter(|note| !noted.contains(note));
         noted.extend(note);
-        let clauses: Vec<String> = note
-            .map(|note| comment("-- ", note).replace('\n', "\n  "))
-            .into_iter()
-            .chain(printer.query(step))
-            .collect();
+        let note = note.map(|note| comment("-- ", note)).unwrap_or_default();
+        let clauses: Vec<String> = note.lines().map(str::to_owned).chain(printer.query(step)).collect();
         queries.push((&step.name, clauses));
     }
     let result = queries.pop().map(|(_, clauses)| clauses).unwrap_or_default();
     let named = queries.iter().map(|(name, clauses)| format!("{name} AS (\n  {}\n)", clauses.join("\n  ")));
     let with = (!queries.is_empty()).then(|| format!("WITH {}", named.collect::<Vec<_>>().join(", ")));
-    let create = program.write.as_ref().map(|by| {
-        let folders = if by.is_empty() { String::new() } else { format!(" PARTITIONED BY ({})", identifiers(by)) };
-        format!("CREATE TABLE output_table USING parquet{folders} AS")
-    });
     let lists = printer.lists_columns.then(|| comment("-- ", LISTS_COLUMNS));
     let preface = program.preface.as_ref().map(|preface| comment("-- ", preface));
-    [preface, lists, create, with].into_iter().flatten().chain(result).collect::<Vec<_>>().join("\n") + ";"
+    let comments = preface.into_iter().chain(limits(program).map(|limit| comment("-- ", &limit))).chain(lists);
+    comments.chain(io::sink(program)).chain(with).chain(result).collect::<Vec<_>>().join("\n") + ";"
 }
 
 impl Printer<'_> {
     /// A step's clauses, a line each.
     fn query(&mut self, step: &Step) -> Vec<String> {
         let (hint, items, rest) = match &step.action {
-            Action::Table(name) => (None, vec!["*".to_owned()], vec![format!("FROM {}", table_identifier(name))]),
+            Action::Read(_) => unreachable!("a read is named where it is used"),
+            Action::Rdd { input, kept, .. } => {
+                let items = kept.as_ref().map(|kept| kept.iter().map(|name| identifier(name)).collect());
+                (None, items.unwrap_or_else(|| self.all_but(step, &[])), vec![self.from(*input)])
+            }
+            Action::Derive(input, derived) => {
+                let (items, from) = self.derive(*input, derived);
+                (None, items, from)
+            }
+            Action::SortWithin(input, by) => {
+                (None, self.all_but(step, &[]), vec![self.from(*input), format!("SORT BY {}", identifiers(by))])
+            }
             Action::Keep(input, test) => {
                 (None, self.all_but(step, &[]), vec![self.from(*input), format!("WHERE {}", expr(test))])
             }
@@ -121,7 +159,7 @@ impl Printer<'_> {
 
     fn relation(&self, step: usize) -> String {
         match &self.steps[step].action {
-            Action::Table(name) => table_identifier(name),
+            Action::Read(source) => io::relation(source, &self.steps[step].name),
             _ => self.steps[step].name.clone(),
         }
     }
@@ -172,6 +210,7 @@ pub fn shuffle_hint(kind: Shuffle, partitions: Option<u32>, by: &[String]) -> St
         Shuffle::Hash => "REPARTITION",
         Shuffle::Range => "REPARTITION_BY_RANGE",
         Shuffle::Rebalance => "REBALANCE",
+        Shuffle::Coalesce => "COALESCE",
     };
     let arguments: Vec<String> =
         partitions.iter().map(u32::to_string).chain(by.iter().map(|key| identifier(key))).collect();
@@ -184,52 +223,6 @@ fn aliased(values: &[(String, Expr)]) -> Vec<String> {
         false => format!("{} AS {}", expr(value), identifier(name)),
     };
     values.iter().map(aliased).collect()
-}
-
-fn expr(value: &Expr) -> String {
-    let all = |values: &[Expr]| values.iter().map(expr).collect::<Vec<_>>();
-    let not = |negated: &bool| if *negated { "NOT " } else { "" };
-    match value {
-        Expr::Column(name) => identifier(name),
-        Expr::Star => "*".to_owned(),
-        Expr::Integer(number) => number.to_string(),
-        Expr::Boolean(truth) => truth.to_string(),
-        Expr::Text(value) => text(value),
-        Expr::Call(function, arguments) => format!("{function}({})", all(arguments).join(", ")),
-        Expr::CountDistinct(of) => format!("count(DISTINCT {})", expr(of)),
-        Expr::Cast(value, kind) => format!("CAST({} AS {})", expr(value), kind.to_uppercase()),
-        Expr::If(parts) => format!("IF({})", all(&parts[..]).join(", ")),
-        Expr::Binary(operator, sides) => {
-            let sign = match operator {
-                Operator::And => " AND ",
-                Operator::Or => " OR ",
-                Operator::Less => " < ",
-                Operator::Same => " <=> ",
-            };
-            all(&sides[..]).join(sign)
-        }
-        Expr::In { column, values, negated } => {
-            format!("{} {}IN ({})", identifier(column), not(negated), filled(&all(values), "      "))
-        }
-        Expr::InFound { column, list, negated } => {
-            format!("{}array_contains((SELECT * FROM {list}), {})", not(negated), identifier(column))
-        }
-        Expr::IsNull { column, negated } => format!("{} IS {}NULL", identifier(column), not(negated)),
-        Expr::RowNumber { by, order } => {
-            let groups = if by.is_empty() { String::new() } else { format!("PARTITION BY {} ", identifiers(by)) };
-            format!("row_number() OVER ({groups}ORDER BY {})", order.as_deref().map_or("NULL".to_owned(), identifier))
-        }
-    }
-}
-
-/// A string literal. Clients cut a script at semicolons and fill in `$` variables, so neither appears as itself.
-fn text(value: &str) -> String {
-    let escape = |c: char| match c {
-        '\'' | '\\' => format!("\\{c}"),
-        _ if super::is_legible(c) && !matches!(c, ';' | '$') => c.to_string(),
-        _ => c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
-    };
-    format!("'{}'", value.chars().map(escape).collect::<String>())
 }
 
 fn identifiers(names: &[String]) -> String {
