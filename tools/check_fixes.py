@@ -13,16 +13,18 @@ import datetime
 import decimal
 import json
 import math
+import os
 import random
+import re
 import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -87,6 +89,12 @@ class Case:
     reference: str = ""
     refused: list[str] = field(default_factory=list)
     """Each must be not-applicable."""
+    tables: str = ""
+    """The scenario's tables, if they are not to be described as they are."""
+    promises: dict[str, Callable[[Counter[Any], Counter[Any]], bool]] = field(default_factory=dict)
+    """For a strategy that changes the result: whether its rows, the second argument, fit the plain job's."""
+    plans: dict[str, str] = field(default_factory=dict)
+    """For a strategy, a pattern that Spark's plan must have."""
 
 
 def skewed(rows: int, hot: list[Any], others: list[Any], seed: int) -> list[Any]:
@@ -209,7 +217,7 @@ def other_cases() -> Iterator[Case]:
 def comparable(value: Any) -> Any:
     """A list has no order, NaN is itself, and a sum of doubles may differ in its last digits."""
     if isinstance(value, list):
-        return tuple(sorted(value))
+        return tuple(sorted(map(comparable, value)))
     if isinstance(value, float):
         return f"{value:.12g}"
     return bytes(value) if isinstance(value, bytearray) else value
@@ -221,23 +229,36 @@ def contents(frame: DataFrame) -> Counter[Any]:
     return Counter(frozenset(zip(names, map(comparable, row), strict=True)) for row in frame.collect())
 
 
+def planned(frame: DataFrame, pattern: str) -> DataFrame:
+    """The frame, if its plan has the pattern."""
+    plan = frame._jdf.queryExecution().executedPlan().toString() if pattern else ""
+    assert re.search(pattern, plan), f"the plan lacks {pattern}:\n{plan}"
+    return frame
+
+
+def small_spark(folder: Path, settings: dict[str, Any]) -> SparkSession:
+    """A session that is quick on tiny tables. Its time zone is not UTC, so that code cannot rely on that."""
+    os.environ["PYSPARK_PYTHON"] = sys.executable
+    common: dict[str, Any] = {
+        "spark.master": "local[2]",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m",
+        "spark.ui.enabled": False,
+        "spark.ui.showConsoleProgress": False,
+        "spark.sql.warehouse.dir": str(folder / "warehouse"),
+        "spark.sql.shuffle.partitions": 3,
+        "spark.sql.session.timeZone": "Asia/Kolkata",
+    }
+    spark = SparkSession.Builder().config(map=common | settings).getOrCreate()
+    spark.sparkContext.setLogLevel("ERROR")
+    return spark
+
+
 class Checker:
-    def __init__(self, skewsim: Path, folder: Path) -> None:
-        self.skewsim, self.folder, self.tables = skewsim, folder, list(tables())
-        settings: dict[str, Any] = {
-            "spark.master": "local[2]",
-            "spark.driver.host": "127.0.0.1",
-            "spark.driver.bindAddress": "127.0.0.1",
-            "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m",
-            "spark.ui.enabled": False,
-            "spark.ui.showConsoleProgress": False,
-            "spark.sql.warehouse.dir": str(folder / "warehouse"),
-            "spark.sql.shuffle.partitions": 3,
-            "spark.sql.autoBroadcastJoinThreshold": -1,
-            "spark.sql.session.timeZone": "Asia/Kolkata",
-        }
-        self.spark = SparkSession.Builder().config(map=settings).getOrCreate()
-        self.spark.sparkContext.setLogLevel("ERROR")
+    def __init__(self, skewsim: Path, folder: Path, tables: list[Table], settings: dict[str, Any]) -> None:
+        self.skewsim, self.folder, self.tables = skewsim, folder, tables
+        self.spark = small_spark(folder, {"spark.sql.autoBroadcastJoinThreshold": -1} | settings)
         self.spark.sql("CREATE DATABASE db")
         for table in self.tables:
             table.write(folder)
@@ -254,7 +275,8 @@ class Checker:
         scenario = self.folder / f"{case.name}.toml"
         cluster = '[cluster]\nexecutors = 8\ncores = 4\n[spark]\n"spark.sql.autoBroadcastJoinThreshold" = -1'
         job = f"[job]\nfrom = {json.dumps(case.source)}\nsteps = [{case.steps}]"
-        scenario.write_text("\n".join([cluster, *(table.toml() for table in self.tables), job]), encoding="utf-8")
+        described = case.tables or "\n".join(table.toml() for table in self.tables)
+        scenario.write_text("\n".join([cluster, described, job]), encoding="utf-8")
         return scenario
 
     def outcomes(self, case: Case) -> dict[str, Any]:
@@ -264,18 +286,18 @@ class Checker:
         printed = subprocess.run([self.skewsim, "run", scenario, *flags], check=True, stdout=subprocess.PIPE).stdout
         return {outcome["strategy"]: outcome for outcome in json.loads(printed)["strategies"]}
 
-    def run_pyspark(self, code: str) -> Counter[Any]:
+    def run_pyspark(self, code: str, plan: str) -> Counter[Any]:
         session = self.session() if "conf.set" in code or "my table" in code else self.spark
         path = str(Path(tempfile.mkdtemp(dir=self.folder)) / "output")
         names: dict[str, Any] = {"spark": session, "output_path": path}
         exec(code, names)
-        return contents(session.read.parquet(path) if "output_path" in code else names["result"])
+        return contents(session.read.parquet(path) if "output_path" in code else planned(names["result"], plan))
 
-    def run_sql(self, code: str) -> Counter[Any]:
+    def run_sql(self, code: str, plan: str) -> Counter[Any]:
         session = self.session() if "SET " in code else self.spark
         *_, result = [session.sql(statement) for statement in code.split(";\n")[:-1]]
         if "output_table" not in code:
-            return contents(result)
+            return contents(planned(result, plan))
         rows = contents(session.table("output_table"))
         session.sql("DROP TABLE output_table")
         return rows
@@ -294,36 +316,48 @@ class Checker:
                 faults.append(f"{name} is not offered: {outcomes[name]['reason']}")
                 continue
             for language, run in [("pyspark", self.run_pyspark), ("sql", self.run_sql)]:
-                rows, programs = run(code[language]), programs + 1
+                rows, programs = run(code[language], case.plans.get(name, "")), programs + 1
                 plain = rows if plain is None else plain
                 # SQL that has to list its columns can list only those that the scenario knows.
-                is_same = listed(rows) == listed(plain) if "no `* EXCEPT`" in code[language] else rows == plain
-                if not rows or not is_same:
+                is_listed = "no `* EXCEPT`" in code[language]
+                pair = [self.listed(case, each) if is_listed else each for each in (plain, rows)]
+                if not rows or not (case.promises[name](*pair) if name in case.promises else pair[0] == pair[1]):
                     faults.append(f"{name} in {language} returns other rows:\n{code[language]}")
         return programs, faults
 
+    def listed(self, case: Case, rows: Counter[Any]) -> Counter[Any]:
+        """The rows without the columns that the case's scenario leaves out."""
+        keys = [key for table in self.tables for key in table.keys] if case.tables else []
+        unlisted = {key for key in keys if key not in re.findall(r"\w+", case.tables + case.steps)}
+        unlisted |= {name for row in rows for name, _ in row if name.endswith("_unlisted")}
+        return Counter(frozenset(cell for cell in row if cell[0] not in unlisted) for row in rows.elements())
 
-def listed(rows: Counter[Any]) -> Counter[Any]:
-    return Counter(frozenset(cell for cell in row if not cell[0].endswith("_unlisted")) for row in rows.elements())
 
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+def arguments(description: str, cases: list[Case]) -> tuple[Path, list[Case]]:
+    """The binary, and the cases that the command line asks for."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("skewsim", type=Path)
     parser.add_argument("cases", nargs="*", help="check only these")
     options = parser.parse_args()
-    cases = [*join_cases(), *aggregate_cases(), *other_cases()]
-    cases = [case for case in cases if case.name in options.cases or not options.cases]
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
-        checker = Checker(options.skewsim.resolve(), Path(folder))
-        version, programs, failed = checker.spark.version, 0, 0
+    return options.skewsim.resolve(), [case for case in cases if case.name in options.cases or not options.cases]
+
+
+def check_all(checker: Checker, cases: list[Case], threads: int) -> NoReturn:
+    version, programs, failed = checker.spark.version, 0, 0
+    with ThreadPoolExecutor(threads) as pool:
         for case, future in [(case, pool.submit(checker.check, case)) for case in cases]:
             count, faults = (0, [str(future.exception())[:2000]]) if future.exception() else future.result()
             print(f"{case.name:24}", "\n".join(faults) or "ok", flush=True)
             programs, failed = programs + count, failed + bool(faults)
-        checker.spark.stop()
+    checker.spark.stop()
     print(f"Spark {version}: {programs} programs in {len(cases)} cases, of which {failed} failed")
     sys.exit(1 if failed or not cases else 0)
+
+
+def main() -> None:
+    skewsim, cases = arguments(__doc__, [*join_cases(), *aggregate_cases(), *other_cases()])
+    with tempfile.TemporaryDirectory() as folder:
+        check_all(Checker(skewsim, Path(folder), list(tables()), {}), cases, threads=2)
 
 
 if __name__ == "__main__":
