@@ -10,12 +10,16 @@ use crate::{ROOT, SKEWSIM, pages};
 
 /// `.ci/run` runs these on real Spark.
 const ON_SPARK: [&str; 3] = ["from-table-to-fix.md", "skewsim verify", "skewsim calibrate"];
-/// These build the project, or measure it.
-const FOR_DEVELOPERS: [&str; 5] = ["cargo ", "pip ", "python ", "tools/", "cd tools"];
 
+/// The page's `skewsim` commands, and the files that it writes out for them. Nothing else is run: no installer, no build.
 fn script(page: &str) -> String {
     let blocks = page.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
-    let is_run = |line: &&str| !ON_SPARK.iter().chain(&FOR_DEVELOPERS).any(|start| line.starts_with(start));
+    let mut in_file = false;
+    let is_run = |line: &&str| {
+        let is_text = in_file || line.starts_with("cat > ") && line.ends_with("<<'END'");
+        in_file = is_text && *line != "END";
+        is_text || line.starts_with("skewsim ") && !ON_SPARK.iter().any(|start| line.starts_with(start))
+    };
     blocks.flat_map(str::lines).map(str::trim_start).filter(is_run).map(|line| format!("{line}\n")).collect()
 }
 
