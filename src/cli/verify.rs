@@ -91,6 +91,7 @@ pub(super) fn run(args: VerifyArgs) -> Result<(), Failure> {
         let hint = "`skewsim new --from LOG > job.toml` fits a scenario to it, and that can be verified";
         return Err(Problem::new("an event log has no tables to generate").hint(hint).into());
     }
+    verify::check(&job)?;
     options.strategies.iter().try_for_each(|name| crate::strategy::parse(name).map(drop))?;
     let spark = Spark::find(args.spark.connection(asked.properties_file.as_deref(), &asked.conf))?;
     if spark.version != job.conf.version {

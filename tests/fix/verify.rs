@@ -1,8 +1,8 @@
 //! What `verify` does before Spark starts, and without it.
 
 use proptest::prelude::*;
-use skewsim::analysis::verify::{Machine, miniature, rehearse};
-use skewsim::analysis::{self, Options};
+use skewsim::analysis::verify::{Machine, check, miniature, rehearse};
+use skewsim::analysis::{self, Options, Status};
 use skewsim::input::{BUILT_INS, BuiltIn};
 use skewsim::run::Run;
 use skewsim::sim::Simulator;
@@ -23,14 +23,45 @@ fn simulate(job: &Workload) -> Run {
 }
 
 #[test]
-fn every_built_in_scenario_shrinks_to_fit_a_laptop() {
-    for BuiltIn { name, text, .. } in BUILT_INS {
+fn every_built_in_scenario_that_can_be_built_shrinks_to_fit_a_laptop() {
+    let possible: Vec<_> = BUILT_INS.iter().filter(|built_in| check(&load(built_in.text)).is_ok()).collect();
+    assert!(possible.len() >= 13);
+    for BuiltIn { name, text, .. } in possible {
         let options = Options { strategies: vec!["aqe-skew".to_owned()], ..Options::default() };
         let rehearsal = rehearse(&load(text), &options, Some(LAPTOP), Seconds(20.0)).unwrap();
         let wall = rehearsal.predicted.as_is().unwrap().finished().unwrap_or_else(|| panic!("{name} fails")).times.wall;
-        assert!((1.0..=20.0).contains(&wall.0), "{name}: {wall}");
+        let is_overhead = rehearsal.notes.iter().any(|note| note.contains("does not fall with its rows"));
+        assert_eq!(is_overhead, *name == "small-writes");
+        assert!(is_overhead || (1.0..=20.0).contains(&wall.0), "{name}: {wall}");
         assert_eq!(rehearsal.notes[0].starts_with("scaled down"), rehearsal.scale < 1.0, "{name}");
     }
+}
+
+#[test]
+fn a_job_that_cannot_be_built_is_refused_before_spark_is_looked_for() {
+    let folder = TempDir::new().unwrap();
+    for (name, cause) in [
+        ("jdbc-read", "is in a database"),
+        ("jdbc-write", "database"),
+        ("stream-state", "is a stream"),
+        ("python-udf", "UDF"),
+        ("range-join", "intervals"),
+        ("small-files", "a folder for each value"),
+        ("column-loop", "several columns"),
+    ] {
+        let (status, _, error) = skewsim(&folder, &format!("verify {name} --python ./no-such-python"));
+        assert!(status == 2 && error.contains(cause), "{name}: {error}");
+    }
+}
+
+#[test]
+fn a_fix_that_cannot_be_built_is_left_out() {
+    let job = built_in("huge-group");
+    let options = Options { strategies: vec!["prune".to_owned()], ..Options::default() };
+    assert_eq!(analysis::compare(&job, &options).unwrap().outcome("prune").unwrap().status, Status::Ok);
+    let predicted = rehearse(&job, &options, Some(LAPTOP), Seconds(20.0)).unwrap().predicted;
+    let outcome = predicted.outcome("prune").unwrap();
+    assert!(outcome.status == Status::NotApplicable && outcome.reason.contains("cannot build `events`"));
 }
 
 #[test]

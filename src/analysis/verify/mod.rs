@@ -4,12 +4,14 @@
 //! code. That same job is simulated, printed as code, and run.
 
 pub(super) mod experiment;
+mod limits;
 mod miniature;
 mod spark;
 mod tables;
 
 pub use experiment::Measurement;
 use experiment::{Experiment, Trial};
+pub use limits::check;
 pub use miniature::{Machine, miniature};
 pub use spark::{Connection, Spark, SparkError, Watch};
 
@@ -58,12 +60,14 @@ pub fn rehearse(
     machine: Option<Machine>,
     limit: Seconds,
 ) -> Result<Rehearsal, Problem> {
+    check(job)?;
     let ranking = compare(job, options)?.outcomes;
     let mut plain = job.clone();
     job.live().into_iter().for_each(|node| plain.set_cost(node, RowCost::default()));
     let at_scale = |scale: f64| {
         let small = miniature(&plain, scale, machine);
         let mut predicted = compare(&small, options)?;
+        limits::leave_out(&mut predicted, &small, options)?;
         if options.strategies.is_empty() {
             keep_the_best(&mut predicted, &ranking);
         }
@@ -90,6 +94,9 @@ pub fn rehearse(
         (best, excess) = (smaller, its_excess);
     }
     best.notes = differences(job, &best, limit);
+    if excess.is_some_and(|excess| excess > 1.0) {
+        best.notes.push(format!("it takes over {limit} all the same, as its time does not fall with its rows"));
+    }
     Ok(best)
 }
 

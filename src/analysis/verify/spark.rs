@@ -163,9 +163,10 @@ impl Spark {
                 fs::copy(&path, folder.join(path.file_name().unwrap_or_default()))?;
             }
         }
-        let measured =
-            |trials: &Vec<Vec<Timing>>| trials.iter().map(|runs| experiment::measured(runs, &applications)).collect();
-        Ok(timings.iter().map(measured).collect())
+        let measured = |(Experiment { trials, .. }, timings): (&Experiment, &Vec<Vec<Timing>>)| {
+            trials.iter().zip(timings).map(|(trial, runs)| experiment::measured(trial, runs, &applications)).collect()
+        };
+        Ok(experiments.iter().zip(&timings).map(measured).collect())
     }
 
     fn plan(&self, experiments: &[Experiment], scratch: &Path) -> Result<Value, Problem> {
