@@ -32,6 +32,7 @@ costs! {
     ShuffleSortRow = "shuffle_sort_row",
     ShuffleSortByte = "shuffle_sort_byte",
     ShuffleSortBlock = "shuffle_sort_block",
+    LocalFileByte = "local_file_byte",
     ShuffleReadRow = "shuffle_read_row",
     ShuffleReadByte = "shuffle_read_byte",
     ShuffleReadBlock = "shuffle_read_block",
@@ -39,7 +40,9 @@ costs! {
     SortRow = "sort_row",
     SortByte = "sort_byte",
     SortCompare = "sort_compare",
+    SortTie = "sort_tie",
     SortCacheMiss = "sort_cache_miss",
+    SortGatherRow = "sort_gather_row",
     SpillRow = "spill_row",
     SpillByte = "spill_byte",
     MergeRow = "merge_row",
@@ -142,6 +145,14 @@ pub const COUNT: usize = NAMES.len();
 /// The value of each [`Cost`]: seconds for one unit of work, or a relative spread.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Costs(pub [f64; COUNT]);
+
+/// About what a core's caches hold.
+pub const CACHE: f64 = 8e6;
+
+/// The share of random look-ups in a table of this size that go to main memory.
+pub fn cache_misses(table: f64) -> f64 {
+    (1.0 - CACHE / table.max(1.0)).max(0.0)
+}
 
 /// The version of the cost file's format.
 pub const FILE_VERSION: u32 = 1;

@@ -1,13 +1,65 @@
-//! Cost files, and fitting one to event logs.
+//! The work that is priced, cost files, and fitting one to event logs.
 
 use std::fs;
 
 use serde_json::Value;
+use skewsim::run::Stage;
+use skewsim::sim::Simulator;
+use skewsim::sim::costs::Costs;
 use tempfile::TempDir;
 
-use crate::skewsim;
+use crate::{load, skewsim};
 
 const VERSION_1: &str = include_str!("../data/costs/version-1.toml");
+
+/// The stage that writes a shuffle of 100M rows from 10 files, and the one that reads and sorts it.
+fn shuffle_and_sort(settings: &str, hot: f64) -> [Stage; 2] {
+    let job = load(&format!(
+        r#"job = {{ from = "facts", steps = [{{ op = "window", by = "id", order = "id" }}] }}
+        cluster = {{ executors = 1, cores = 2, memory = "2g" }}
+        spark = {{ {settings} }}
+        tables.facts = {{ rows = 1e8, partitions = 10, payload = "80b", keys.id = {{ distinct = 1e7, hot = [{hot}] }} }}"#
+    ));
+    Simulator::default().run(&job).stages.try_into().unwrap()
+}
+
+#[test]
+fn a_coalesced_task_fetches_one_block_from_each_map_task() {
+    for adaptive in [false, true] {
+        let settings = format!("spark.sql.shuffle.partitions = 5000, spark.sql.adaptive.enabled = {adaptive}");
+        let [_, reader] = shuffle_and_sort(&settings, 0.001);
+        assert_eq!(reader.tasks.len() < 500, adaptive);
+        assert_eq!(reader.work["shuffle_read_block"].round(), 10.0 * reader.tasks.len() as f64);
+    }
+}
+
+#[test]
+fn a_shuffle_is_written_twice_if_each_partition_has_a_file_or_the_writer_spills() {
+    for (partitions, spills, copies) in [(200, false, 1.99..2.01), (201, true, 1.5..2.0)] {
+        let [writer, _] = shuffle_and_sort(&format!("spark.sql.shuffle.partitions = {partitions}"), 0.001);
+        let written: f64 = writer.tasks.iter().map(|task| task.write_bytes.get()).sum();
+        assert!(copies.contains(&(writer.work["local_file_byte"] / written)), "{partitions}: {:?}", writer.work);
+        assert_eq!(writer.tasks[0].spill.0 > 0, spills);
+        assert!(!writer.work.contains_key("spill_row"));
+    }
+}
+
+#[test]
+fn a_sort_misses_the_cache_for_large_tasks_but_not_for_a_hot_key() {
+    let missed = |partitions: u32, hot| {
+        let settings = format!("spark.sql.shuffle.partitions = {partitions}, spark.sql.adaptive.enabled = false");
+        shuffle_and_sort(&settings, hot)[1].work.get("sort_gather_row").map_or(0.0, |rows| rows / 1e8)
+    };
+    assert!(missed(4, 0.001) > 0.99 && (missed(4, 0.6) - 0.4).abs() < 0.01);
+    assert_eq!(missed(5000, 0.6), 0.0);
+}
+
+#[test]
+fn no_probed_price_is_zero_since_a_fit_could_not_scale_it() {
+    let entries = Costs::entries();
+    let probed: Vec<_> = entries.iter().filter(|(_, entry)| entry.source.starts_with("fitted to the probes")).collect();
+    assert!(probed.len() > 30 && probed.iter().all(|(_, entry)| entry.value > 0.0));
+}
 
 fn with_file(name: &str, content: impl AsRef<[u8]>) -> TempDir {
     let folder = TempDir::new().unwrap();

@@ -14,6 +14,7 @@ from scipy.optimize import nnls
 
 from . import network
 from .compare import Case, cases
+from .events import Json
 
 STAGE_WORK = {
     "task": "task",
@@ -26,6 +27,7 @@ STAGE_WORK = {
     "shuffle_sort_row": "row through the sorting shuffle writer",
     "shuffle_sort_byte": "uncompressed byte through the sorting shuffle writer",
     "shuffle_sort_block": "block of the sorting shuffle writer",
+    "local_file_byte": "compressed byte written to a shuffle or spill file",
     "shuffle_read_row": "row read from a shuffle",
     "shuffle_read_byte": "uncompressed byte read from a shuffle",
     "shuffle_read_block": "block read from a shuffle",
@@ -33,7 +35,9 @@ STAGE_WORK = {
     "sort_row": "row sorted",
     "sort_byte": "byte sorted",
     "sort_compare": "comparison of two rows",
+    "sort_tie": "comparison that has to read the rows",
     "sort_cache_miss": "comparison of two rows that are not in the processor's cache",
+    "sort_gather_row": "sorted row that is not in the processor's cache",
     "spill_row": "row spilled and read back",
     "spill_byte": "uncompressed byte spilled and read back",
     "merge_row": "row that enters a sort-merge join",
@@ -54,6 +58,8 @@ STAGE_WORK = {
 }
 # Keeps the split sensible between kinds of work that the probes never see apart.
 RIDGE = 0.03
+# No work is free, and `calibrate` can scale only a price above zero. These are a call, and a copy in memory.
+LEAST = {"row": 1e-8, "byte": 1e-10}
 
 Entry = tuple[float, str, str]
 
@@ -74,16 +80,24 @@ def time_alone(times: list[float], cores: int, slowdown: float) -> float:
     return sum(times) - shared + shared / (1 + slowdown)
 
 
-def stage_prices(probes: list[Case], slowdown: float) -> dict[str, float]:
-    """Least squares on the relative error of each stage's total task time, with no price below zero."""
+def done(real: Json, simulated: Json) -> list[float]:
+    """A stage's work, with as much spill as Spark had, so that an error in its amount does not enter its price."""
+    spill = real["spill_bytes"] / simulated["spill_bytes"] if simulated["spill_bytes"] else 1.0
+    return [simulated["work"].get(name, 0.0) * (spill if name.startswith("spill_") else 1) for name in STAGE_WORK]
+
+
+def stage_prices(probes: list[Case], slowdown: float, disk: float) -> dict[str, float]:
+    """Least squares on the relative error of each stage's total task time, with no price below the least."""
     stages = [(case, *pair) for case in probes for pair in case.stages()]
-    work = np.array([[simulated["work"].get(name, 0.0) for name in STAGE_WORK] for _, _, simulated in stages])
+    work = np.array([done(real, simulated) for _, real, simulated in stages])
     times = np.array([time_alone(real["task_s"], case.cores, slowdown) for case, real, _ in stages])
     weights = 1 / (times + 0.1)
     weighted = work * weights[:, None]
     scale = weighted.max(axis=0)
     matrix = np.vstack([weighted / scale, math.sqrt(RIDGE) * np.eye(len(scale))])
-    prices = nnls(matrix, np.concatenate([times * weights, np.zeros(len(scale))]))[0] / scale
+    # Spark writes a file no faster than `disk_byte` does.
+    least = np.array([disk if name == "local_file_byte" else LEAST.get(name.split("_")[-1], 0) for name in STAGE_WORK])
+    prices = least + nnls(matrix, np.concatenate([(times - work @ least) * weights, np.zeros(len(scale))]))[0] / scale
     errors = np.abs(work @ prices - times)[times > 0.1] / times[times > 0.1]
     print(f"{len(errors)} stages over 0.1 s: mean error {errors.mean():.1%}, worst {errors.max():.1%}", file=sys.stderr)
     return dict(zip(STAGE_WORK, prices, strict=True))
@@ -128,7 +142,7 @@ def run_spread(held_out: list[Case]) -> float:
 
 def table(probes: list[Case], held_out: list[Case], logs: Path, log_spread: float) -> dict[str, Entry]:
     spark = f"Spark {probes[0].real['spark']}"
-    slowdown = crowding(probes)
+    slowdown, disk = crowding(probes), median(disk_byte() for _ in range(5))
     driver, (cluster, count) = driver_prices(probes), network.measure(logs)
     timed, public = f"the driver's time in the probes on {spark}", f"{count} public logs of runs on several hosts"
     return {
@@ -138,14 +152,10 @@ def table(probes: list[Case], held_out: list[Case], logs: Path, log_spread: floa
         "broadcast_byte": (driver["broadcast_byte"], "s of the driver per uncompressed byte broadcast", timed),
         **{
             name: (price, f"s per {STAGE_WORK[name]}", f"fitted to the probes on {spark}")
-            for name, price in stage_prices(probes, slowdown).items()
+            for name, price in stage_prices(probes, slowdown, disk).items()
         },
         "crowding": (slowdown, "share that a task slows by on a full executor", "probes on one slot and on two"),
-        "disk_byte": (
-            median(disk_byte() for _ in range(5)),
-            "s per byte through an executor's disk",
-            "writing 1 GiB unsynced, as Spark does",
-        ),
+        "disk_byte": (disk, "s per byte through an executor's disk", "writing 1 GiB unsynced, as Spark does"),
         "task_launch": (cluster["task_launch"], "s of the driver per task", f"first waves in {public}"),
         "network_byte": (cluster["network_byte"], "s per byte over an executor's link", f"the top rate in {public}"),
         "network_block": (cluster["network_block"], "s per remote block", f"fetch waits in {public}"),

@@ -1,7 +1,8 @@
 //! Counts the work of a logged stage from its SQL metrics, if all that it ran is Spark's own code.
 
 use crate::eventlog::{Application, Ending, Operator, Query, Stage, metric};
-use crate::sim::costs::Cost;
+use crate::sim::costs::{Cost, cache_misses};
+use crate::stats::median;
 
 /// Operators whose work, if they have any, is part of their neighbours' prices.
 const FREE: [&str; 7] =
@@ -45,6 +46,12 @@ impl Counter<'_> {
         self.stage.tasks.len() as f64
     }
 
+    /// The median task's share of the stage's rows. What a task has beyond it is taken for a heavy key's.
+    fn usual_share(&self) -> f64 {
+        let rows = || self.stage.tasks.iter().map(|task| task.read_rows.get() + task.input_rows.get());
+        median(rows()) / rows().sum::<f64>().max(1.0)
+    }
+
     fn reading(&self) -> Vec<(Cost, f64)> {
         let sum = |of: fn(&crate::eventlog::Task) -> u32| {
             self.stage.tasks.iter().map(|task| f64::from(of(task))).sum::<f64>()
@@ -74,7 +81,13 @@ impl Counter<'_> {
             }
             // A sort by several columns compares rows, at a price that depends on the ties among them.
             "Sort" if operator.text.matches(" NULLS ").count() == 1 => {
-                vec![(Cost::SortTask, self.tasks()), (Cost::SortRow, rows), (Cost::SortByte, bytes)]
+                let usual = self.usual_share();
+                vec![
+                    (Cost::SortTask, self.tasks()),
+                    (Cost::SortRow, rows),
+                    (Cost::SortByte, bytes),
+                    (Cost::SortGatherRow, rows * (usual * self.tasks()).min(1.0) * cache_misses(bytes * usual)),
+                ]
             }
             "SortMergeJoin" | "SortMergeJoin(skew=true)" => [&[(Cost::MergeRow, taken)], &emitted[..]].concat(),
             "BroadcastHashJoin" => [&[(Cost::HashProbeRow, taken)], &emitted[..]].concat(),
@@ -90,9 +103,10 @@ impl Counter<'_> {
         let partitions =
             self.query.driver_metric(exchange, "number of partitions").unwrap_or(conf.planned_partitions().into());
         let blocks = rows.min(self.tasks() * partitions as f64);
-        let mut work = vec![(Cost::ShuffleWriteRow, rows), (Cost::ShuffleWriteByte, bytes)];
+        let files = (Cost::LocalFileByte, self.stage.tasks.iter().map(|task| task.write_bytes.get()).sum());
+        let mut work = vec![(Cost::ShuffleWriteRow, rows), (Cost::ShuffleWriteByte, bytes), files];
         if partitions <= conf.bypass_merge_threshold.into() {
-            work.push((Cost::ShuffleWriteBlock, blocks));
+            work.extend([(Cost::ShuffleWriteBlock, blocks), files]);
         } else {
             work.extend([
                 (Cost::ShuffleSortRow, rows),

@@ -2,10 +2,9 @@
 
 use super::Execution;
 use super::flow::Flow;
-use super::join::cache_misses;
 use crate::data::{Field, Relation};
 use crate::sim::Failure;
-use crate::sim::costs::Cost;
+use crate::sim::costs::{Cost, cache_misses};
 use crate::spark::memory;
 use crate::units::Bytes;
 use crate::workload::{Aggregate, Function};

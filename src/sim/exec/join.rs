@@ -5,21 +5,13 @@ use super::flow::Flow;
 use super::{Execution, Meter};
 use crate::data::Joined;
 use crate::sim::Failure;
-use crate::sim::costs::Cost;
+use crate::sim::costs::{Cost, cache_misses};
 use crate::sim::plan::{Boundary, MAX_TASKS, too_many_tasks};
 use crate::sim::shuffle::{Echo, Order};
 use crate::spark::join::{Algorithm, JoinType, Side};
 use crate::spark::memory;
 use crate::units::Bytes;
 use crate::workload::Join;
-
-/// About what a core's caches hold.
-const CACHE: f64 = 8e6;
-
-/// The share of random look-ups in a table of this size that go to main memory.
-pub fn cache_misses(table: f64) -> f64 {
-    (1.0 - CACHE / table.max(1.0)).max(0.0)
-}
 
 impl Execution<'_> {
     pub(super) fn join(&mut self, index: usize, join: &Join, joined: &Joined) -> Result<Flow, Failure> {

@@ -55,6 +55,8 @@ pub struct Meter {
     pub write_rows: Amounts,
     pub write_bytes: Amounts,
     pub spill: Amounts,
+    /// Of `read_rows`, those of keys that each fill a partition.
+    pub(super) read_heavy: Amounts,
     /// The memory that sorters still hold, and the rows and raw bytes in it.
     pub(super) held: [Amounts; 3],
 }
@@ -78,6 +80,7 @@ impl Meter {
             write_rows,
             write_bytes,
             spill,
+            read_heavy: Amounts::default(),
             held,
         }
     }
@@ -119,6 +122,7 @@ impl Meter {
     pub(super) fn fetched(&mut self, loads: &[Load], remote_share: f64) {
         self.read_rows.add(self.tasks, |task| loads[task].rows);
         self.read_bytes.add(self.tasks, |task| loads[task].bytes);
+        self.read_heavy.add(self.tasks, |task| loads[task].heavy);
         self.charge(Cost::ShuffleReadRow, |task| loads[task].rows);
         self.charge(Cost::ShuffleReadByte, |task| loads[task].raw);
         self.charge(Cost::ShuffleReadBlock, |task| loads[task].blocks);
@@ -131,6 +135,7 @@ impl Meter {
     pub(super) fn wrote(&mut self, loads: &[Load]) {
         self.write_rows.add(self.tasks, |task| loads[task].rows);
         self.write_bytes.add(self.tasks, |task| loads[task].bytes);
+        self.charge(Cost::LocalFileByte, |task| loads[task].bytes);
         self.use_disk(|task| loads[task].bytes);
     }
 
@@ -156,7 +161,7 @@ impl Meter {
         }
     }
 
-    fn amounts(&mut self) -> [&mut Amounts; 12] {
+    fn amounts(&mut self) -> [&mut Amounts; 13] {
         let [memory, rows, raw] = &mut self.held;
         [
             &mut self.busy,
@@ -168,6 +173,7 @@ impl Meter {
             &mut self.write_rows,
             &mut self.write_bytes,
             &mut self.spill,
+            &mut self.read_heavy,
             memory,
             rows,
             raw,

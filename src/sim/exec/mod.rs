@@ -195,11 +195,13 @@ impl Execution<'_> {
         flow.meter.charge(Cost::ShuffleWriteByte, |task| maps[task].raw);
         if spec.partitions <= self.conf.bypass_merge_threshold {
             flow.meter.charge(Cost::ShuffleWriteBlock, |task| maps[task].blocks);
+            // The partitions' files are then copied into one.
+            flow.meter.charge(Cost::LocalFileByte, |task| maps[task].bytes);
         } else {
             flow.meter.charge(Cost::ShuffleSortRow, |task| maps[task].rows);
             flow.meter.charge(Cost::ShuffleSortByte, |task| maps[task].raw);
             flow.meter.charge(Cost::ShuffleSortBlock, |task| maps[task].blocks);
-            self.occupy(flow, sort::SHUFFLE_ROW_OVERHEAD, |task| (maps[task].rows, maps[task].raw));
+            self.buffer_shuffle(flow, maps);
         }
         flow.meter.wrote(maps);
         shuffle

@@ -1,16 +1,15 @@
 //! Sorts and windows, and the spilling that all users of a task's memory share.
 
 use super::flow::Flow;
-use super::join::cache_misses;
 use super::{Execution, Machine};
 use crate::data::Relation;
-use crate::sim::costs::Cost;
-use crate::sim::shuffle::{Compressor, KeyMix, Order, Packing, Sample};
+use crate::sim::costs::{CACHE, Cost, cache_misses};
+use crate::sim::shuffle::{Compressor, KeyMix, Load, Order, Packing, Sample};
 use crate::spark::memory::{self, SORTER_ROW_OVERHEAD};
 use crate::spark::value::KeyType;
 
 /// The shuffle writer's sorter has 8-byte entries, so its array is half as large.
-pub const SHUFFLE_ROW_OVERHEAD: f64 = 4.0 + 2.0 * 8.0;
+const SHUFFLE_ROW_OVERHEAD: f64 = 4.0 + 2.0 * 8.0;
 
 impl Execution<'_> {
     pub(super) fn sort(&self, flow: &mut Flow, by: &[String]) {
@@ -24,6 +23,7 @@ impl Execution<'_> {
         if by.len() > 1 || !by.iter().all(is_prefix) {
             self.compare_rows(flow, by);
         }
+        gather(flow, by);
         let (rows, raw) = (flow.rows.clone(), flow.raw.clone());
         self.occupy(flow, SORTER_ROW_OVERHEAD, |task| (rows[task], raw[task]));
         if !by.is_empty() {
@@ -41,16 +41,23 @@ impl Execution<'_> {
         let variety: f64 = by[1..].iter().filter(|name| !placed_by.contains(name)).map(distinct).product();
         let levels = |rows: f64| 1.0 + rows.min(variety).max(1.0).log2();
         let usual = levels(flow.relation.rows / distinct(&by[0]).max(1.0));
-        let (rows, raw) = (&flow.rows, &flow.raw);
+        let (rows, raw, memory) = (&flow.rows, &flow.raw, self.memory(flow));
         let others = |task: usize| (rows[task] - hot[task]).max(0.0);
-        let within_hot = |task: usize| hot[task] * levels(hot[task]);
-        flow.meter.charge(Cost::SortCompare, |task| within_hot(task) + others(task) * others(task).max(1.0).log2());
-        flow.meter
-            .charge(Cost::SortCacheMiss, |task| (within_hot(task) + others(task) * usual) * cache_misses(raw[task]));
+        flow.meter.charge(Cost::SortCompare, |task| {
+            hot[task] * levels(hot[task]) + others(task) * others(task).max(1.0).log2()
+        });
+        flow.meter.charge(Cost::SortTie, |task| hot[task] * levels(hot[task]) + others(task) * usual);
+        // Only the last merges are of runs that outgrow the cache, and those of spilled runs read them in order.
+        let uncached = |task: usize| (raw[task].min(memory[task]) / CACHE).max(1.0).log2();
+        flow.meter.charge(Cost::SortCacheMiss, |task| {
+            hot[task] * levels(hot[task]).min(uncached(task)) + others(task) * usual.min(uncached(task))
+        });
     }
 
     /// A window buffers each group in turn, so the largest one decides its memory.
     pub(super) fn window(&self, flow: &mut Flow, by: &[String], output: &Relation) {
+        // As for a sorter, each task generates the code that compares and copies its rows.
+        flow.meter.charge(Cost::SortTask, |_| 1.0);
         flow.meter.charge(Cost::WindowRow, |task| flow.rows[task]);
         let largest = flow.largest_groups(by, self.sim.seed);
         let raw: Vec<f64> = largest
@@ -68,10 +75,21 @@ impl Execution<'_> {
         Machine::of(self.job).neighbours(&flow.raw).map(|tasks| pool / tasks).collect()
     }
 
-    /// Puts `(rows, raw bytes)` in each task's memory. When it is full, earlier sorters spill what they still
-    /// hold, and then the new one spills each time that it fills the memory.
+    /// Puts `(rows, raw bytes)` in each task's memory. What spills is written row by row, and read back.
     pub(super) fn occupy(&self, flow: &mut Flow, row_overhead: f64, amount: impl Fn(usize) -> (f64, f64)) {
+        self.fill_memory(flow, row_overhead, amount, true);
+    }
+
+    /// The shuffle writer's spills are pieces of its output, which it joins without decoding them.
+    pub(super) fn buffer_shuffle(&self, flow: &mut Flow, maps: &[Load]) {
+        self.fill_memory(flow, SHUFFLE_ROW_OVERHEAD, |task| (maps[task].rows, maps[task].raw), false);
+    }
+
+    /// When the memory is full, earlier sorters spill what they still hold, and then the new one spills each time
+    /// that it fills the memory.
+    fn fill_memory(&self, flow: &mut Flow, row_overhead: f64, amount: impl Fn(usize) -> (f64, f64), is_decoded: bool) {
         let (tasks, memory) = (flow.rows.len(), self.memory(flow));
+        // The rows and raw bytes that are decoded again, and all raw bytes that spill.
         let mut spills = Vec::new();
         for (task, memory) in memory.into_iter().enumerate() {
             let (rows, raw) = amount(task);
@@ -83,16 +101,18 @@ impl Execution<'_> {
                 amounts.set(tasks, task, held[measure] * (1.0 - evicted) + wanted[measure] * (1.0 - overflow));
             }
             if evicted > 0.0 {
-                spills.resize(tasks, [0.0; 2]);
-                spills[task] = [1, 2].map(|measure| held[measure] + wanted[measure] * overflow);
+                let decoded = if is_decoded { overflow } else { 0.0 };
+                spills.resize(tasks, [0.0; 3]);
+                spills[task] = [held[1] + rows * decoded, held[2] + raw * decoded, held[2] + raw * overflow];
             }
         }
         if !spills.is_empty() {
             let ratio = self.packed_bytes(&flow.relation) / flow.relation.raw_bytes().max(1.0);
             flow.meter.charge(Cost::SpillRow, |task| spills[task][0]);
             flow.meter.charge(Cost::SpillByte, |task| spills[task][1]);
-            flow.meter.spill.add(tasks, |task| spills[task][1] * ratio);
-            flow.meter.use_disk(|task| 2.0 * spills[task][1] * ratio);
+            flow.meter.charge(Cost::LocalFileByte, |task| spills[task][2] * ratio);
+            flow.meter.spill.add(tasks, |task| spills[task][2] * ratio);
+            flow.meter.use_disk(|task| 2.0 * spills[task][2] * ratio);
         }
     }
 
@@ -108,4 +128,15 @@ impl Execution<'_> {
         let Packing { row, .. } = self.sim.compressor.measure(&sample, Some(self.conf.codec));
         relation.rows * row + relation.extras().iter().map(|extra| extra.units.rows * extra.packed).sum::<f64>()
     }
+}
+
+/// A sorter orders pointers, and then reads each row from where it was put. The rows of a heavy key keep their
+/// order, so the processor fetches them ahead. The others wait for main memory once they outgrow the cache.
+fn gather(flow: &mut Flow, by: &[String]) {
+    let is_by_key = flow.layout.as_ref().is_some_and(|layout| layout.placer.columns() == by);
+    let heavy = if is_by_key { flow.meter.read_heavy.clone() } else { Default::default() };
+    flow.meter.charge(Cost::SortGatherRow, |task| {
+        let scattered = (flow.rows[task] - heavy.get(task)).max(0.0);
+        scattered * cache_misses(flow.raw[task] * scattered / flow.rows[task].max(1.0))
+    });
 }

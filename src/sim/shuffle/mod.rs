@@ -24,6 +24,8 @@ use crate::units::Bytes;
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Load {
     pub rows: f64,
+    /// The rows of keys that each have a mean partition's worth or more. Known only by partition.
+    pub heavy: f64,
     /// As `UnsafeRow`s.
     pub raw: f64,
     /// On disk.
@@ -35,6 +37,7 @@ pub struct Load {
 impl Load {
     fn add(&mut self, other: &Self, share: f64) {
         self.rows += other.rows * share;
+        self.heavy += other.heavy * share;
         self.raw += other.raw * share;
         self.bytes += other.bytes * share;
         self.blocks += other.blocks * share;
@@ -93,8 +96,15 @@ impl Shuffle {
         self.statuses(conf).blocks(&self.matrix, partition)
     }
 
-    /// What a task fetches, and the share of its partitions' rows that this is.
+    /// What a task fetches, and the share of its partitions' rows that this is. The neighbouring blocks of one
+    /// map task come as one (`spark.sql.adaptive.fetchShuffleBlocksInBatch`).
     pub fn read(&self, read: &Read) -> (Load, f64) {
+        let (load, share) = self.blocks(read);
+        let maps = read.maps.as_ref().map_or(self.maps(), |maps| maps.len());
+        (Load { blocks: load.blocks.min(maps as f64), ..load }, share)
+    }
+
+    fn blocks(&self, read: &Read) -> (Load, f64) {
         let (mut load, mut whole) = (Load::default(), 0.0);
         if let (Some(maps), true) = (&read.maps, read.partitions.len() == self.partitions()) {
             self.by_map[maps.clone()].iter().for_each(|map| load.add(map, 1.0));

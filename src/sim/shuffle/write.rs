@@ -118,6 +118,7 @@ pub fn write(output: &Output, spec: &ShuffleSpec, sim: &Simulator, conf: &Conf) 
     let width = relation.width();
     let load = |((&rows, &heavy), &blocks): ((&f64, &f64), &f64)| Load {
         rows,
+        heavy,
         raw: rows * width,
         bytes: heavy * hot.row + (rows - heavy).max(0.0) * ordinary.row,
         blocks,
@@ -205,6 +206,7 @@ fn by_map(output: &Output, matrix: &Matrix, blocks: &[f64], packing: Packing) ->
     let spread: f64 = matrix.spread.iter().zip(&matrix.row_bytes).map(|(rows, bytes)| rows * bytes).sum();
     let load = |(map, &blocks): (usize, &f64)| Load {
         rows: output.rows[map],
+        heavy: 0.0,
         raw: output.raw[map],
         bytes: matrix.map_share(map) * spread + blocks * packing.block,
         blocks,
