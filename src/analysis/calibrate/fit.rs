@@ -7,15 +7,16 @@ use std::sync::LazyLock;
 
 use crate::sim::costs::{COUNT, Cost, Costs, NAMES};
 
-/// The standard deviations of the logarithms of: the shared factor, a price's own, and that of a disk or a network.
+/// The standard deviations of the logarithms of: the shared factor, and that of a disk or a network.
 const SHARED_SPREAD: f64 = 1.0;
-const OWN_SPREAD: f64 = 0.25;
 const DEVICE_SPREAD: f64 = 0.7;
 /// Of the logarithm of a long stage's time about the model's. A stage that is several of these off counts for little.
 const NOISE: f64 = 0.1;
 /// A time of this many seconds counts half, as the clock's ticks and the JVM's pauses blur it.
 const SHORT: f64 = 0.25;
-const STEPS: usize = 8;
+const STEPS: usize = 12;
+/// The most that one step changes a logarithm by, since the slopes hold only nearby.
+const STRIDE: f64 = 0.5;
 const SWEEPS: usize = 2000;
 
 const DEVICES: [Cost; 4] = [Cost::ExecutorStart, Cost::DiskByte, Cost::NetworkByte, Cost::NetworkBlock];
@@ -37,12 +38,13 @@ pub struct Observation {
 /// The logarithm of each price's own factor, and last that of the shared one.
 type Factors = [f64; COUNT + 1];
 
-/// The fitted costs, and the factor that the processor's prices share.
-pub fn fit(observe: impl Fn(&Costs) -> Vec<Observation>) -> (Costs, f64) {
+/// The fitted costs, and the factor that the processor's prices share. `own_spread` is the standard deviation of the
+/// logarithm of a price's own factor.
+pub fn fit(own_spread: f64, observe: impl Fn(&Costs) -> Vec<Observation>) -> (Costs, f64) {
     let (prior, mut factors) = (Costs::default(), [0.0; COUNT + 1]);
     for step in 0..STEPS {
         // Outliers show only once the bulk is fitted.
-        factors = improved(&factors, &observe(&priced(&prior, &factors)), step >= 2);
+        factors = improved(&factors, &observe(&priced(&prior, &factors)), own_spread, step >= STEPS / 2);
     }
     (priced(&prior, &factors), factors[COUNT].exp())
 }
@@ -57,7 +59,7 @@ fn priced(prior: &Costs, factors: &Factors) -> Costs {
 }
 
 /// One Gauss-Newton step on the logarithms of the times, solved a factor at a time.
-fn improved(factors: &Factors, observations: &[Observation], discount_outliers: bool) -> Factors {
+fn improved(factors: &Factors, observations: &[Observation], own_spread: f64, discount_outliers: bool) -> Factors {
     let mut normal = vec![[0.0; COUNT + 1]; COUNT + 1];
     let mut wanted = [0.0; COUNT + 1];
     for Observation { measured, predicted, shares } in observations {
@@ -75,7 +77,7 @@ fn improved(factors: &Factors, observations: &[Observation], discount_outliers: 
         let spread = match at {
             COUNT => SHARED_SPREAD,
             _ if is_device(at) => DEVICE_SPREAD,
-            _ => OWN_SPREAD,
+            _ => own_spread,
         };
         normal[at][at] += spread.powi(-2);
         wanted[at] -= factor * spread.powi(-2);
@@ -85,7 +87,8 @@ fn improved(factors: &Factors, observations: &[Observation], discount_outliers: 
         let reached: f64 = normal[at].iter().zip(step).map(|(entry, step)| entry * step).sum();
         step[at] += (wanted[at] - reached) / normal[at][at];
     }
-    std::array::from_fn(|at| factors[at] + step[at])
+    let longest = step.iter().fold(STRIDE, |longest, step| step.abs().max(longest));
+    std::array::from_fn(|at| factors[at] + step[at] * STRIDE / longest)
 }
 
 /// The mean relative error, with each observation weighed by its time.
@@ -116,7 +119,7 @@ mod tests {
             let measured = Observation::of_work(0.0, work, real).predicted * if number == 0 { slowed } else { 1.0 };
             Observation::of_work(measured, work, costs)
         };
-        fit(|costs| (0..40).map(|number| stage(number, costs)).collect()).0
+        fit(0.25, |costs| (0..40).map(|number| stage(number, costs)).collect()).0
     }
 
     #[test]

@@ -26,6 +26,10 @@ const MOST_ERROR: f64 = 0.4;
 /// No processor is this much slower, so such stages wait, or run the user's own expressions.
 const MOST_SLOWDOWN: f64 = 8.0;
 const SALTS: u32 = 16;
+/// How far, in logarithms, one price may differ from the rest. The probes are made to tell the prices apart,
+/// whereas logged stages are much alike, and have the user's expressions in their times.
+const PROBED_SPREAD: f64 = 1.5;
+const LOGGED_SPREAD: f64 = 0.25;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Calibration {
@@ -67,7 +71,9 @@ pub fn from_probes(spark: &Spark, cluster: &Conf, runs: u32, watch: Watch) -> Re
     }
     let (executors, cores) = (counted(cluster.executors, "executor"), counted(cluster.executor_cores, "core"));
     let source = format!("{} on Spark {}, on {executors} with {cores}", counted(pairs.len(), "probe"), spark.release);
-    Ok(calibration(source, |costs| simulated::observe(&pairs, costs)))
+    let mut fitted = calibration(source, PROBED_SPREAD, |costs| simulated::observe(&pairs, costs));
+    fitted.costs = fitted.costs.with(Cost::TaskSpread, simulated::task_spread(&pairs));
+    Ok(fitted)
 }
 
 fn rewritten(job: Workload, strategy: &str) -> Result<Workload, Problem> {
@@ -104,8 +110,8 @@ pub fn from_logs(applications: impl Iterator<Item = Result<Application, Problem>
         };
         stages.iter().map(observation).collect()
     };
-    let fitted =
-        calibration(format!("{} of the {all} stages in {}", stages.len(), counted(logs, "event log")), observe);
+    let source = format!("{} of the {all} stages in {}", stages.len(), counted(logs, "event log"));
+    let fitted = calibration(source, LOGGED_SPREAD, observe);
     let fault = match (fitted.errors[1], fitted.slowdown) {
         (error, _) if error > MOST_ERROR => format!("the best miss them by {:.0}%", error * 100.0),
         (_, slowdown) if slowdown > MOST_SLOWDOWN => format!("they took {slowdown:.0} times what their work should"),
@@ -116,8 +122,8 @@ pub fn from_logs(applications: impl Iterator<Item = Result<Application, Problem>
     ))
 }
 
-fn calibration(source: String, observe: impl Fn(&Costs) -> Vec<Observation>) -> Calibration {
-    let (costs, slowdown) = fit::fit(&observe);
+fn calibration(source: String, own_spread: f64, observe: impl Fn(&Costs) -> Vec<Observation>) -> Calibration {
+    let (costs, slowdown) = fit::fit(own_spread, &observe);
     let [before, after] = [observe(&Costs::default()), observe(&costs)];
     let time: f64 = after.iter().map(|each| each.measured).sum();
     let shares =

@@ -134,15 +134,21 @@ class Lab:
     def path(self, name: str) -> Any:
         return self.jvm().org.apache.hadoop.fs.Path(name)
 
+    def forget_last_run(self, catalog: Catalog) -> None:
+        """Has Spark remove the last run's shuffle files, so that each run finds the same room in the files' cache."""
+        # Spark holds on to a query until its listeners have heard of the next one.
+        catalog.sql("SELECT 1").collect()
+        time.sleep(SECONDS_TO_SETTLE / 2)
+        self.jvm().System.gc()
+        time.sleep(SECONDS_TO_SETTLE)
+
     def run(self, trial: Json, catalog: Catalog) -> Json:
         output = f"{self.plan['data']}/output"
         names: dict[str, Any] = {"spark": catalog, "output_path": output}
         # All runs share one session, because Spark compiles a query's code again for each new one.
         for name, value in trial["session"].items():
             catalog.conf.set(name, value)
-        # A collection has Spark remove the last run's shuffle files.
-        self.jvm().System.gc()
-        time.sleep(SECONDS_TO_SETTLE)
+        self.forget_last_run(catalog)
         start, failure = time.time(), None
         try:
             exec(trial["code"], names)
