@@ -1,4 +1,4 @@
-"""Scores predictions against real Spark after `skewsim calibrate`, on built-in scenarios that it did not see.
+"""Scores predictions against real Spark after `skewsim calibrate`, on scenarios that it did not see.
 
 It needs a quiet machine for a minute or two for each scenario. Results that are already in FOLDER are kept, so the
 work can be done in pieces.
@@ -36,8 +36,9 @@ def main() -> None:
     if not (folder / "costs.toml").exists():
         subprocess.run([skewsim, "calibrate", *shared, "--out", folder], check=True)
     for name in scenarios:
-        if not (folder / name / "verify.json").exists():
-            flags = ["--costs", str(folder / "costs.toml"), "--max-time", "8s", "--out", str(folder / name)]
+        out = folder / Path(name).stem
+        if not (out / "verify.json").exists():
+            flags = ["--costs", str(folder / "costs.toml"), "--max-time", "8s", "--out", str(out)]
             subprocess.run([skewsim, "verify", name, *shared, *flags], check=True)
     everything = [json.loads(path.read_text()) for path in sorted(folder.glob("*/verify.json"))]
     results = list(filter(is_long, everything))
