@@ -75,6 +75,9 @@ pub(super) fn profile(args: ProfileArgs) -> Result<(), Failure> {
         let query = profile::spark_sql(&request)?;
         return print(|out| out.write_all(query.as_bytes()));
     }
+    // As one of the workers, this thread has no other to wake before and after each step.
+    // That fails only if there is a pool already, which does as well.
+    let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
     // It draws only if standard error is a terminal.
     let style = ProgressStyle::with_template("reading {wide_bar} {bytes} of {total_bytes}, {eta} left");
     let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));

@@ -1,5 +1,7 @@
 //! A batch of one column's values, each with the 64-bit identity by which it is counted.
 
+use std::ops::Range;
+
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::spark::value::{KeyType, Value};
@@ -32,14 +34,14 @@ fn fold(word: u64) -> u64 {
 pub struct Cells {
     pub kind: KeyType,
     ids: Vec<Id>,
-    /// Only for values that do not fit in an id: their bytes, and where each ends.
+    /// Only for values that do not fit in an id: their bytes, and where each lies among them.
     text: Vec<u8>,
-    ends: Vec<usize>,
+    spans: Vec<Range<usize>>,
 }
 
 impl Cells {
     pub fn new(kind: KeyType) -> Self {
-        Self { kind, ids: Vec::new(), text: Vec::new(), ends: Vec::new() }
+        Self { kind, ids: Vec::new(), text: Vec::new(), spans: Vec::new() }
     }
 
     /// `rows` times the same value.
@@ -56,7 +58,7 @@ impl Cells {
     pub fn clear(&mut self) {
         self.ids.clear();
         self.text.clear();
-        self.ends.clear();
+        self.spans.clear();
     }
 
     pub fn fits_in_id(&self) -> bool {
@@ -90,8 +92,30 @@ impl Cells {
     #[inline]
     pub fn push_bytes(&mut self, bytes: &[u8]) {
         self.ids.push(xxh3_64(bytes));
+        self.push_text(bytes);
+    }
+
+    #[inline]
+    fn push_text(&mut self, bytes: &[u8]) {
+        self.spans.push(self.text.len()..self.text.len() + bytes.len());
         self.text.extend_from_slice(bytes);
-        self.ends.push(self.text.len());
+    }
+
+    /// Takes `count` strings, each after four bytes of length, off the front of `bytes`. `None` if those end early.
+    pub fn take_strings(&mut self, bytes: &mut &[u8], count: usize) -> Option<()> {
+        let (all, base, mut end) = (*bytes, self.text.len(), 0);
+        self.ids.reserve(count.min(all.len() / 4));
+        self.spans.reserve(count.min(all.len() / 4));
+        for _ in 0..count {
+            let (length, rest) = all[end..].split_first_chunk()?;
+            let string = rest.get(..u32::from_le_bytes(*length) as usize)?;
+            end += 4 + string.len();
+            self.ids.push(xxh3_64(string));
+            self.spans.push(base + end - string.len()..base + end);
+        }
+        // One copy, lengths and all, is far quicker than one for each string.
+        self.text.extend_from_slice(bytes.split_off(..end)?);
+        Some(())
     }
 
     #[inline]
@@ -104,34 +128,31 @@ impl Cells {
         const SHORT: usize = 48;
         self.ids.extend(rows.iter().map(|&row| other.ids[row as usize]));
         let before = self.text.len();
-        for &row in rows.iter().filter(|_| !other.ends.is_empty()) {
-            let (length, end) = (other.text(row as usize).len(), other.ends[row as usize]);
-            let own_end = self.text.len() + length;
+        for span in rows.iter().map_while(|&row| other.spans.get(row as usize)) {
+            let own = self.text.len()..self.text.len() + span.len();
             // A copy of a fixed length needs no call, and no branch on the length.
-            match other.text[end - length..].first_chunk::<SHORT>() {
-                Some(more) if length <= SHORT => self.text.extend_from_slice(more),
-                _ => self.text.extend_from_slice(other.text(row as usize)),
+            match other.text[span.start..].first_chunk::<SHORT>() {
+                Some(more) if span.len() <= SHORT => self.text.extend_from_slice(more),
+                _ => self.text.extend_from_slice(&other.text[span.clone()]),
             }
-            self.text.truncate(own_end);
-            self.ends.push(own_end);
+            self.text.truncate(own.end);
+            self.spans.push(own);
         }
-        self.text.len() - before + 16 * rows.len()
+        self.text.len() - before + 24 * rows.len()
     }
 
     #[inline]
     fn push_as(&mut self, id: Id, text: &[u8]) {
         self.ids.push(id);
         if !self.fits_in_id() {
-            self.text.extend_from_slice(text);
-            self.ends.push(self.text.len());
+            self.push_text(text);
         }
     }
 
     /// What a value has beside its id.
     #[inline]
     pub fn text(&self, row: usize) -> &[u8] {
-        let Some(&end) = self.ends.get(row) else { return &[] };
-        &self.text[row.checked_sub(1).map_or(0, |before| self.ends[before])..end]
+        self.spans.get(row).map_or(&[], |span| &self.text[span.clone()])
     }
 
     pub fn value(&self, row: usize) -> Option<Value> {

@@ -23,7 +23,7 @@ pub struct Profile {
     pub columns: usize,
     /// The mean size of an `UnsafeRow` with every column.
     pub row_bytes: f64,
-    /// What such a row takes in a shuffle file.
+    /// What such a row takes in a shuffle file, among rows of any keys.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shuffle_row_bytes: Option<ByCodec>,
     pub keys: IndexMap<String, KeyProfile>,
@@ -57,6 +57,9 @@ pub struct KeyProfile {
     pub clustering: Option<f64>,
     /// Of the Zipf distribution that fits best.
     pub exponent: Option<f64>,
+    /// What a row takes in the files of a shuffle by this key, into 200 partitions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shuffle_row_bytes: Option<ByCodec>,
     /// Set if the keys did not fit in memory.
     pub error: Option<Uncertainty>,
     /// The most frequent keys, largest first.

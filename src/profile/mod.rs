@@ -15,13 +15,14 @@ mod text;
 
 pub use format::{Band, ByCodec, FileSizes, KeyProfile, Profile, TopKey, Uncertainty, VERSION};
 pub use request::{KeyColumns, Request};
+pub use sample::SHUFFLE_PARTITIONS;
 pub use sql::spark_sql;
 
 use rayon::prelude::*;
 
 use crate::problem::Problem;
 use crate::spark::value::KeyType;
-use count::Counter;
+use count::{Counter, FirstReading};
 use listing::Listing;
 use sample::Sample;
 use storage::Format;
@@ -41,6 +42,11 @@ impl Progress for () {}
 trait Source {
     /// The types in which the wanted columns are read.
     fn kinds(&self) -> Vec<KeyType>;
+
+    /// If the format tells them before the reading.
+    fn rows(&self) -> Option<u64> {
+        None
+    }
 
     /// Gives every row to the counters. Returns `None` if it learned that it has to start again in another way.
     fn read(&mut self, counters: &[Counter], progress: &dyn Progress) -> Result<Option<Sample>, Problem>;
@@ -68,7 +74,8 @@ pub fn measure(request: &Request, progress: &dyn Progress) -> Result<Profile, Pr
     let memory = usize::try_from(request.memory.0).unwrap_or(usize::MAX) / keys.len().max(1);
     let (kinds, counters, sample) = loop {
         let kinds = source.kinds();
-        let counters: Vec<_> = keys.iter().map(|key| Counter::new(key, &kinds, request.top, memory)).collect();
+        let counters: Vec<_> =
+            keys.iter().map(|key| Counter::new(key, &kinds, request.top, memory, source.rows())).collect();
         progress.start(files.bytes);
         if let Some(sample) = source.read(&counters, progress)? {
             break (kinds, counters, sample);
@@ -81,15 +88,20 @@ pub fn measure(request: &Request, progress: &dyn Progress) -> Result<Profile, Pr
             .read(&second, progress)?
             .ok_or_else(|| listing::unreadable(&request.paths[0], "it changed meanwhile"))?;
     }
-    let counts: Vec<_> = first.into_iter().zip(second).map(|(first, second)| first.counts(second)).collect();
-    let rows = counts.first().map_or(0, |counts| counts.rows);
+    let rows = first.first().map_or(0, FirstReading::rows);
     if rows == 0 {
         return Err(Problem::new(format!("`{}` has no rows", listing.place)));
     }
-    let measured = request.keys.iter().zip(&keys).zip(counts).map(|((key, places), counts)| {
+    let summarize = |(places, (first, second)): (&Vec<usize>, (FirstReading, Counter))| {
         let columns: Vec<_> = places.iter().map(|&place| (&wanted[place], kinds[place])).collect();
-        Ok((key.name(), summary::key_profile(counts, &columns, request.hide_values)?))
-    });
+        summary::key_profile(first.counts(second), &columns, request.hide_values)
+    };
+    let (measured, (mixed, by_key)) = rayon::join(
+        || keys.iter().zip(first.into_iter().zip(second)).map(summarize).collect::<Result<Vec<_>, _>>(),
+        || sample.shuffle_row_bytes(),
+    );
+    let measured = measured?.into_iter().zip(by_key);
+    let measured = measured.map(|(key, bytes)| KeyProfile { shuffle_row_bytes: Some(bytes), ..key });
     Ok(Profile {
         skewsim_profile: VERSION,
         name: request.name.clone(),
@@ -98,7 +110,7 @@ pub fn measure(request: &Request, progress: &dyn Progress) -> Result<Profile, Pr
         scan_tasks: None,
         columns: sample.columns,
         row_bytes: sample::hundredths(sample.row_bytes()),
-        shuffle_row_bytes: Some(sample.shuffle_row_bytes()),
-        keys: measured.collect::<Result<_, Problem>>()?,
+        shuffle_row_bytes: Some(mixed),
+        keys: request.keys.iter().map(KeyColumns::name).zip(measured).collect(),
     })
 }

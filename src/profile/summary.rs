@@ -36,6 +36,7 @@ pub fn key_profile(mut counts: Counts, columns: &[(&Wanted, KeyType)], hidden: b
         distinct: counts.distinct,
         clustering: counts.clustering.map(hundredths),
         exponent: None,
+        shuffle_row_bytes: None,
         error: counts.error,
         top,
         tail: counts.tail,

@@ -2,7 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use parquet::data_type::{ByteArray, ByteArrayType, Int64Type};
+use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder, WriterVersion};
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::parser::parse_message_type;
 use proptest::prelude::*;
+use skewsim::spark::hash;
 
 use super::*;
 
@@ -22,6 +27,52 @@ fn assert_top_is_exact(key: &KeyProfile, counts: &BTreeMap<u64, u64>, top: usize
 
 fn on_threads(threads: usize, work: impl FnOnce() -> Profile + Send) -> Profile {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
+}
+
+/// A Parquet file with the column `k`, in which 0 is NULL, and a text that follows it.
+fn parquet(keys: &[u64], properties: WriterPropertiesBuilder) -> Vec<u8> {
+    let schema = parse_message_type("message t { optional int64 k; required binary text (UTF8); }").unwrap();
+    let mut writer = SerializedFileWriter::new(Vec::new(), schema.into(), properties.build().into()).unwrap();
+    for keys in keys.chunks(40_000) {
+        let levels: Vec<i16> = keys.iter().map(|&key| (key > 0).into()).collect();
+        let numbers: Vec<i64> = keys.iter().filter(|&&key| key > 0).map(|&key| key as i64).collect();
+        let text = |&key: &u64| [1, 2, 3, 4].map(|seed| format!("{:x}", hash::long(key as i64, seed))).concat();
+        let texts: Vec<ByteArray> = keys.iter().map(|key| text(key).into_bytes().into()).collect();
+        let mut group = writer.next_row_group().unwrap();
+        let mut column = group.next_column().unwrap().unwrap();
+        column.typed::<Int64Type>().write_batch(&numbers, Some(&levels), None).unwrap();
+        column.close().unwrap();
+        let mut column = group.next_column().unwrap().unwrap();
+        column.typed::<ByteArrayType>().write_batch(&texts, None, None).unwrap();
+        column.close().unwrap();
+        group.close().unwrap();
+    }
+    writer.into_inner().unwrap()
+}
+
+#[test]
+fn parquet_gives_the_same_profile_in_every_encoding_and_on_any_threads() {
+    let keys: Vec<u64> = zipf(160_000, 1e6).into_iter().map(|key| if key % 7 == 3 { 0 } else { key }).collect();
+    let mut counts = plain_counts(&keys);
+    let nulls = counts.remove(&0).unwrap();
+    let plain = || WriterProperties::builder().set_dictionary_enabled(false);
+    let encodings = [
+        WriterProperties::builder(),
+        WriterProperties::builder().set_dictionary_page_size_limit(20_000),
+        plain(),
+        plain().set_writer_version(WriterVersion::PARQUET_2_0),
+    ];
+    let profiles = encodings.map(|properties| {
+        let file = parquet(&keys, properties);
+        let [one, five] = [1, 5].map(|threads| on_threads(threads, || of_file("t.parquet", &file, |_| {}).unwrap()));
+        assert_eq!(one, five);
+        one
+    });
+    let key = &profiles[0].keys["k"];
+    assert_top_is_exact(key, &counts, 1000);
+    assert_eq!((key.nulls, key.distinct), (nulls, counts.len() as u64));
+    assert!(key.shuffle_row_bytes.unwrap().lz4 < 0.8 * profiles[0].shuffle_row_bytes.unwrap().lz4);
+    assert!(profiles.iter().all(|profile| profile.keys == profiles[0].keys));
 }
 
 #[test]

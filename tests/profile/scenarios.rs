@@ -45,6 +45,14 @@ fn joined_rows(a: String, b: String, fields: &str, on: &str) -> Result<u64, Prob
     Ok(comparison.outcomes[0].run.as_ref().unwrap().result_rows.0)
 }
 
+/// What a row of the table `t`, whose profile is `p.json`, takes in the first shuffle of `job`.
+fn written_row_bytes(job: &str, folder: &Path) -> f64 {
+    let job = load(&format!("[tables.t]\nprofile = 'p.json'\nrows = 2e7\npartitions = 2\n{job}"), folder).unwrap();
+    let comparison = analysis::compare(&job, &Options { strategies: vec!["as-is".to_owned()], ..Options::default() });
+    let run = comparison.unwrap().outcomes.remove(0).run.unwrap();
+    run.stages[0].tasks.iter().map(|task| task.write_bytes.0).sum::<u64>() as f64 / 2e7
+}
+
 #[test]
 fn a_profile_in_version_1_still_opens() {
     let table = table_of(&fixture("version-1.profile.json")).unwrap();
@@ -55,6 +63,16 @@ fn a_profile_in_version_1_still_opens() {
     assert_eq!(table.keys[1].0, "day,number");
     let hidden = &table_of(&fixture("version-1-hidden.profile.json")).unwrap().keys[0].1;
     assert_eq!(counts_and_hashes(hidden).last(), counts_and_hashes(text).last());
+}
+
+#[test]
+fn a_profile_with_sizes_for_each_key_opens_unless_those_are_absurd() {
+    let path = fixture("version-1-by-key.profile.json");
+    assert_eq!(table_of(&path).unwrap().rows, 240.0);
+    let mut json: serde_json::Value = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
+    json["keys"]["text"]["shuffle_row_bytes"]["lz4"] = 1e300.into();
+    let problem = table_of(&folder(&[("p.json", json.to_string())]).path().join("p.json")).unwrap_err();
+    assert!(problem.to_string().contains("p.json") && problem.to_string().contains("shuffled by `text`"), "{problem}");
 }
 
 #[test]
@@ -73,14 +91,35 @@ fn the_simulator_s_rows_have_the_measured_sizes() {
         |(row, key): (usize, &u64)| format!("{key},{:x}-of-the-same-old-text,{}\n", hash::int(row as i32, 0), row % 9);
     let text = format!("k,a,b\n{}", zipf(20_000, 500.0).iter().enumerate().map(row).collect::<String>());
     let (profile, json) = (of_file("t.csv", &text, |_| {}).unwrap(), stored(&text, |_| {}));
-    let scenario = "[tables.t]\nprofile = 'p.json'\nrows = 2e7\npartitions = 2\n[job]\nfrom = 't'\nsteps = [{ op = 'repartition' }]";
-    let job = load(scenario, folder(&[("p.json", json)]).path()).unwrap();
-    assert!((Relation::of_table(&job.tables()[0]).width() - profile.row_bytes).abs() <= 4.0);
-    let comparison = analysis::compare(&job, &Options { strategies: vec!["as-is".to_owned()], ..Options::default() });
-    let run = comparison.unwrap().outcomes.remove(0).run.unwrap();
-    let written: u64 = run.stages[0].tasks.iter().map(|task| task.write_bytes.0).sum();
-    let ratio = written as f64 / 2e7 / profile.shuffle_row_bytes.unwrap().lz4;
+    let folder = folder(&[("p.json", json)]);
+    assert!(
+        (Relation::of_table(&table_of(&folder.path().join("p.json")).unwrap()).width() - profile.row_bytes).abs()
+            <= 4.0
+    );
+    let written = written_row_bytes("[job]\nfrom = 't'\nsteps = [{ op = 'repartition' }]", folder.path());
+    let ratio = written / profile.shuffle_row_bytes.unwrap().lz4;
     assert!((ratio - 1.0).abs() < 0.05, "{ratio}");
+}
+
+#[test]
+fn columns_that_follow_the_key_shrink_a_shuffle_by_it_and_no_other() {
+    let row = |row: i32| {
+        let [key, other] = [1, 2].map(|seed| hash::int(row, seed).rem_euclid(2000));
+        let address: String = (0..6).map(|seed| format!("{:08x}", hash::int(key, seed))).collect();
+        format!("{key},{other},{address}\n")
+    };
+    let text = format!("k,other,address\n{}", (0..60_000).map(row).collect::<String>());
+    let profile = of_file("t.csv", text, |own| own.keys = request("", &["other", "k"]).keys).unwrap();
+    let [by_key, by_other] = ["k", "other"].map(|key| profile.keys[key].shuffle_row_bytes.unwrap().lz4);
+    let mixed = profile.shuffle_row_bytes.unwrap().lz4;
+    assert!(by_key < mixed / 3.0 && (by_other / mixed - 1.0).abs() < 0.1, "{by_key} {by_other} {mixed}");
+
+    let folder = folder(&[("p.json", serde_json::to_string(&profile).unwrap())]);
+    for (key, measured) in [("k", by_key), ("other", by_other)] {
+        let job = format!("[job]\nfrom = 't'\nsteps = [{{ op = 'repartition', by = '{key}' }}]");
+        let ratio = written_row_bytes(&job, folder.path()) / measured;
+        assert!((ratio - 1.0).abs() < 0.1, "{key}: {ratio}");
+    }
 }
 
 #[test]

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::format::Step;
 use super::overlap::Neighbours;
 use crate::data::Relation;
 use crate::input::{limits, profile, stand_in};
 use crate::keys::{Code, Count, Dictionary, Key, NULL};
 use crate::problem::Problem;
-use crate::profile::{KeyProfile, Profile, TopKey};
+use crate::profile::{KeyProfile, Profile, SHUFFLE_PARTITIONS, TopKey};
 use crate::sim::{Compressor, KeyMix, Sample};
 use crate::spark::Conf;
 use crate::spark::codec::Codec;
@@ -25,6 +26,8 @@ const ASSUMED_COMPRESSION: f64 = 2.0;
 pub struct Profiled {
     profile: Profile,
     pub keys: Vec<ProfiledKey>,
+    /// The first of them by which the job shuffles.
+    shuffled_by: Option<String>,
 }
 
 pub struct ProfiledKey {
@@ -39,6 +42,13 @@ pub struct ProfiledKey {
 impl ProfiledKey {
     fn read(name: &str, key: &KeyProfile) -> Result<Self, Problem> {
         let types = key.types.iter().map(|kind| kind.parse()).collect::<Result<Vec<KeyType>, _>>()?;
+        let mut sizes = key.shuffle_row_bytes.iter().flat_map(|bytes| [bytes.lz4, bytes.snappy, bytes.zstd]);
+        if !sizes.all(|bytes| (0.0..=limits::PAYLOAD.get()).contains(&bytes)) {
+            return Err(Problem::new(format!(
+                "rows shuffled by `{name}` have a size that is not from 0 to {}",
+                limits::PAYLOAD
+            )));
+        }
         let is_hidden = key.hides_values();
         let kind = match types[..] {
             [only] if !is_hidden => only,
@@ -82,12 +92,12 @@ impl ProfiledKey {
 }
 
 impl Profiled {
-    pub fn read(path: &Path) -> Result<Self, Problem> {
+    pub fn read(path: &Path, steps: &[Step]) -> Result<Self, Problem> {
         let profile = profile::read(path)?;
         let keys = profile.keys.iter().map(|(name, key)| {
             ProfiledKey::read(name, key).map_err(|problem| problem.within(format!("`{}`", path.display())))
         });
-        Ok(Self { keys: keys.collect::<Result<_, _>>()?, profile })
+        Ok(Self { keys: keys.collect::<Result<_, _>>()?, shuffled_by: first_key(steps, &profile), profile })
     }
 
     /// The table as it was measured. `neighbours` has an entry for each key.
@@ -115,7 +125,10 @@ impl Profiled {
             return None;
         }
         let width = ((self.profile.row_bytes - bare - 8.0).max(0.0) / 8.0).round() * 8.0;
-        let Some(target) = self.profile.shuffle_row_bytes.map(|bytes| bytes.get(codec)) else {
+        let by = self.shuffled_by.as_ref().filter(|&name| self.profile.keys[name].shuffle_row_bytes.is_some());
+        let key = by.map(|name| &self.profile.keys[name]);
+        let measured = key.map_or(self.profile.shuffle_row_bytes, |key| key.shuffle_row_bytes);
+        let Some(target) = measured.map(|bytes| bytes.get(codec)) else {
             return Some(Payload { width, compression: ASSUMED_COMPRESSION, by_key: None });
         };
         // A narrow column lives in its slot, where a payload has only its offset. Such rows need a wider payload.
@@ -123,11 +136,15 @@ impl Profiled {
             let width = width.max((random / 8.0).ceil() * 8.0);
             Payload { width, compression: (width / random.max(1e-9)).clamp(1.0, limits::COMPRESSION), by_key: None }
         };
+        // The simulator takes the rows of a clustered key as neighbours, and their order is in the measure already.
+        let runs =
+            key.filter(|_| by == keys_only.sorted_by.as_ref()).map_or(1.0, |key| key.distinct as f64 / keys_only.rows);
+        let repeated = |name: &String| if by == Some(name) { 1.0 - runs } else { 0.0 };
         let compressor = Compressor::default();
         let miss = |random: f64| {
             let relation = &Relation::of_table(&Table { payload: Some(with_random(random)), ..keys_only.clone() });
-            let mix = KeyMix::default();
-            let sample = Sample { relation, keys: &[], mix, repeated: &|_| 0.0, block_rows: f64::INFINITY };
+            let (keys, mix) = (by.map_or(&[][..], std::slice::from_ref), key.map(mix).unwrap_or_default());
+            let sample = Sample { relation, keys, mix, repeated: &repeated, block_rows: f64::INFINITY };
             compressor.measure(&sample, Some(codec)).row - target
         };
         let (mut low, mut high) = (0.0, target.ceil());
@@ -137,4 +154,24 @@ impl Profiled {
         }
         Some(with_random(if miss(low).abs() <= miss(high).abs() { low } else { high }))
     }
+}
+
+fn first_key(steps: &[Step], profile: &Profile) -> Option<String> {
+    steps.iter().find_map(|step| {
+        let mut names = [&step.on, &step.with_on, &step.by].into_iter().flatten().map(|names| names.0.join(","));
+        first_key(step.with_steps.as_deref().map_or(&[], Vec::as_slice), profile)
+            .or_else(|| names.find(|name| profile.keys.contains_key(name)))
+    })
+}
+
+/// The keys of a block in the shuffle that the profile measured.
+fn mix(key: &KeyProfile) -> KeyMix {
+    let classes = || {
+        key.bands().map(|band| (band.rows as f64, band.rows_per_key())).chain([(key.nulls as f64, key.nulls as f64)])
+    };
+    let per_partition = |below: f64| {
+        classes().filter(|&(_, each)| each < below).map(|(rows, _)| rows).sum::<f64>() / SHUFFLE_PARTITIONS as f64
+    };
+    let others = per_partition(per_partition(f64::INFINITY));
+    KeyMix::new(classes().map(|(rows, each)| (rows, if each > 1.0 { each / (each + others) } else { 0.0 })))
 }

@@ -69,7 +69,8 @@ pub fn build_all(scenario: &Scenario, folder: &Path, conf: &Conf) -> Result<Tabl
     let mut tables = Vec::new();
     for (name, spec) in &scenario.tables {
         let columns = spec.keys.iter().map(|(name, key)| KeyColumn::read(name, key, folder));
-        let profiled = spec.profile.as_ref().map(|file| file.read(|file| Profiled::read(&folder.join(file))));
+        let profiled =
+            spec.profile.as_ref().map(|file| file.read(|file| Profiled::read(&folder.join(file), &scenario.job.steps)));
         tables.push(Read { name, spec, columns: columns.collect::<Result<_, _>>()?, profiled: profiled.transpose()? });
     }
     let dictionary = Arc::new(Dictionary::new(tables.iter().flat_map(Read::listed_values)));

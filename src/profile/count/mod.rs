@@ -11,6 +11,7 @@ mod spectrum;
 mod spread;
 mod table;
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
@@ -42,19 +43,22 @@ pub struct Counter {
     pub columns: Vec<usize>,
     kinds: Vec<KeyType>,
     top: usize,
+    /// The table's rows, if they are known before the reading.
+    rows: Option<u64>,
     shards: Vec<Mutex<Shard>>,
     /// Those that no thread is using.
     fronts: Mutex<Vec<Front>>,
     spread: Mutex<Spread>,
+    /// The rows whose entries have left their threads.
+    delivered: AtomicU64,
     /// In a second reading, what each shard counts.
     sieves: Option<Vec<Option<Sieve>>>,
 }
 
 pub struct Counts {
-    pub rows: u64,
     pub nulls: u64,
     pub distinct: u64,
-    /// Largest first.
+    /// In no order.
     pub top: Vec<(Vec<Option<Value>>, u64)>,
     pub tail: Vec<Band>,
     pub clustering: Option<f64>,
@@ -62,7 +66,7 @@ pub struct Counts {
 }
 
 impl Counter {
-    pub fn new(columns: &[usize], kinds: &[KeyType], top: usize, bytes: usize) -> Self {
+    pub fn new(columns: &[usize], kinds: &[KeyType], top: usize, bytes: usize, rows: Option<u64>) -> Self {
         // The top keys fall into shards at random, and none gets eight standard deviations more than its share.
         let share = top as f64 / SHARDS as f64;
         let quota = (share + 8.0 * share.sqrt()) as usize + 16;
@@ -70,11 +74,19 @@ impl Counter {
             columns: columns.to_vec(),
             kinds: columns.iter().map(|&column| kinds[column]).collect(),
             top,
+            rows,
+            delivered: AtomicU64::new(0),
             shards: (0..SHARDS).map(|_| Mutex::new(Shard::new(bytes / SHARDS, quota))).collect(),
             fronts: Mutex::default(),
             spread: Mutex::default(),
             sieves: None,
         }
+    }
+
+    /// Notes that `rows` more are being delivered. Returns how many times the rows so far the table has, or 1.
+    fn outlook(&self, rows: u64) -> f64 {
+        let so_far = self.delivered.fetch_add(rows, Ordering::Relaxed) + rows;
+        self.rows.map_or(1.0, |all| all as f64 / so_far.max(1) as f64)
     }
 
     /// Ends the reading. Returns the rows whose key is NULL.
@@ -87,7 +99,7 @@ impl Counter {
     pub fn finish(self, kinds: &[KeyType]) -> (FirstReading, Self) {
         let nulls = self.settle();
         let sieves = self.shards.par_iter().map(|shard| lock(shard).take_sieve()).collect();
-        let second = Self { sieves: Some(sieves), ..Self::new(&self.columns, kinds, self.top, usize::MAX) };
+        let second = Self { sieves: Some(sieves), ..Self::new(&self.columns, kinds, self.top, usize::MAX, None) };
         (FirstReading { counter: self, nulls }, second)
     }
 
@@ -103,29 +115,31 @@ pub struct FirstReading {
 }
 
 impl FirstReading {
+    pub fn rows(&self) -> u64 {
+        lock(&self.counter.spread).rows
+    }
+
     pub fn counts(self, second: Counter) -> Counts {
         second.settle();
         let Self { counter: first, nulls } = self;
         let spread = lock(&first.spread);
         let by_parts = spread.by_parts(|id| lock(&first.shards[shard_of(id)]).rows_of(id));
         let shards = first.shards.into_par_iter().zip(second.shards).zip(second.sieves.unwrap_or_default());
-        let mut sum = Sum::default();
-        for shard in shards.map(|((first, second), sieve)| Sum::of(first, second, sieve)).collect::<Vec<_>>() {
-            sum.spectrum.add(&shard.spectrum, .., 1);
-            sum.leaders.extend(shard.leaders);
-            (sum.floor, sum.variance) = (sum.floor.max(shard.floor), sum.variance + shard.variance);
+        let mut sum =
+            shards.map(|((first, second), sieve)| Sum::of(first, second, sieve)).reduce(Sum::default, Sum::and);
+        if sum.leaders.len() > first.top {
+            sum.leaders.select_nth_unstable_by_key(first.top, |leader| !rank(leader.id, leader.rows));
+            sum.leaders.truncate(first.top);
         }
-        sum.leaders.sort_unstable_by_key(|leader| !rank(leader.id, leader.rows));
-        sum.leaders.truncate(first.top);
 
         let present = spread.rows - nulls;
         let distinct = sum.spectrum.keys().min(present);
-        let hot = sum.leaders.first().filter(|hot| hot.rows > nulls).map_or((NULL, nulls), |hot| (hot.id, hot.rows));
+        let hot = sum.leaders.iter().max_by_key(|leader| rank(leader.id, leader.rows));
+        let hot = hot.filter(|hot| hot.rows > nulls).map_or((NULL, nulls), |hot| (hot.id, hot.rows));
         let clustering = by_parts.or_else(|| spread.by_runs(present, distinct, sum.spectrum.pairs()));
         let clustering = clustering.into_iter().chain(spread.of_hot_key(hot.0, hot.1)).reduce(f64::min);
         sum.leaders.iter().for_each(|leader| sum.spectrum.remove_key(leader.rows));
         Counts {
-            rows: spread.rows,
             nulls,
             distinct,
             top: sum.leaders.iter().map(|key| (key.name.values(key.id, &first.kinds), key.rows)).collect(),
@@ -133,7 +147,7 @@ impl FirstReading {
             clustering: clustering.map(|clustering| clustering.clamp(0.0, 1.0)),
             error: sum.floor.map(|floor| Uncertainty {
                 exact_from_rows: floor,
-                distinct: (3.0 * sum.variance.sqrt()).ceil() as u64,
+                distinct: (3.0 * (sum.variance as f64).sqrt()).ceil() as u64,
             }),
         }
     }
@@ -147,10 +161,16 @@ struct Sum {
     /// Keys with fewer rows are estimated.
     floor: Option<u64>,
     /// Of the number of keys.
-    variance: f64,
+    variance: u128,
 }
 
 impl Sum {
+    fn and(mut self, other: Self) -> Self {
+        self.spectrum.add(&other.spectrum, .., 1);
+        self.leaders.extend(other.leaders);
+        Self { floor: self.floor.max(other.floor), variance: self.variance + other.variance, ..self }
+    }
+
     fn of(first: Mutex<Shard>, second: Mutex<Shard>, sieve: Option<Sieve>) -> Self {
         let [first, second] = [first, second].map(|shard| shard.into_inner().unwrap_or_else(PoisonError::into_inner));
         let Some(Sieve { floor, .. }) = sieve else {
@@ -160,7 +180,7 @@ impl Sum {
         spectrum.add(&second.spectrum(), floor.., 1);
         let thinning = first.thinning();
         let sampled = spectrum.add(&first.spectrum(), ..floor, thinning);
-        let variance = sampled as f64 * thinning as f64 * (thinning - 1) as f64;
+        let variance = u128::from(sampled * thinning) * u128::from(thinning - 1);
         Self { spectrum, leaders: second.into_leaders(), floor: Some(floor), variance }
     }
 }

@@ -10,7 +10,7 @@ use crate::profile::cells::{self, Cells, Id, NULL};
 const FRONT_SLOTS: usize = 1 << 14;
 const LONGEST_FRONT_KEY: usize = 256;
 
-/// A thread's own counts. Each id has one slot, which goes to the first that asks. Slot 0 is NULL's.
+/// A thread's own counts. Each id has a slot and a spare, which go to the first that ask. Slot 0 is NULL's.
 pub(super) struct Front {
     slots: Box<[(Id, u64); FRONT_SLOTS]>,
     /// The slots that are taken, and their keys' values.
@@ -62,11 +62,12 @@ impl Front {
         passed
     }
 
-    /// Counts a row here after all, if its slot is free or has just become its own.
+    /// Counts a row here after all, if its slot or its spare is free or has become its own.
     fn admit(&mut self, id: Id, columns: &[&Cells], row: usize, rows: u64) -> bool {
-        let at = front_slot(id);
+        let is_open = |&at: &usize| at != 0 && [id, NULL].contains(&self.slots[at].0);
+        let Some(at) = [front_slot(id), front_slot(id) ^ 1].into_iter().find(is_open) else { return false };
         let slot = &mut self.slots[at];
-        if slot.0 == NULL && at != 0 && columns.iter().all(|cells| cells.text(row).len() <= LONGEST_FRONT_KEY) {
+        if slot.0 == NULL && columns.iter().all(|cells| cells.text(row).len() <= LONGEST_FRONT_KEY) {
             slot.0 = id;
             self.taken.push(at);
             self.values.iter_mut().zip(columns).for_each(|(own, cells)| own.push_from(cells, row));
@@ -109,18 +110,20 @@ impl<'a> Part<'a> {
         };
         let repeats = ids.iter().zip(ids.iter().skip(1)).filter(|&(&id, &next)| (id == next) & (id != NULL));
         self.traces.repeats += repeats.count() as u64;
+        self.front.outbox.read += ids.len() as u64;
         self.add(ids, columns, |_| 1);
         self.front.combined = combined;
     }
 
     /// Values with their rows, of which `repeats` follow a row with the same value.
-    pub fn add_counted(&mut self, values: &Cells, rows: &[u64], repeats: u64) {
+    pub fn add_counted(&mut self, values: &Cells, rows: &[impl Into<u64> + Copy], repeats: u64) {
         self.traces.repeats += repeats;
-        if !rows.contains(&0) {
-            return self.add(values.ids(), &[values], |row| rows[row]);
+        if rows.iter().fold(true, |are_used, &rows| are_used & (rows.into() > 0)) {
+            self.front.outbox.read += rows.iter().map(|&rows| rows.into()).sum::<u64>();
+            return self.add(values.ids(), &[values], |row| rows[row].into());
         }
         let (mut used, mut weights) = (Cells::new(values.kind), Vec::new());
-        for (row, &rows) in rows.iter().enumerate().filter(|&(_, &rows)| rows > 0) {
+        for (row, &rows) in rows.iter().enumerate().filter(|&(_, &rows)| rows.into() > 0) {
             used.push_from(values, row);
             weights.push(rows);
         }

@@ -4,23 +4,18 @@
 
 use super::sieve::{Sieve, Sketch};
 use super::spectrum::Spectrum;
-use super::table::Table;
+use super::table::{AHEAD, Entry, Table};
 use crate::profile::cells::{Id, Name};
 
 /// In a table's number: the other bits are a place among the leaders, and not a count.
 const LEADS: u32 = 1 << 31;
 const FIRST_BYTES: usize = 4096;
+/// The most that a table grows by at once.
+const GROWTH: f64 = 16.0;
+/// The entries that are added between two looks at the room.
+const STRIDE: usize = 256;
 /// Past the cap, the sample keeps one part in this many of the memory.
 const SAMPLE_PART: usize = 16;
-
-/// Some rows of one key.
-#[derive(Clone, Copy)]
-pub struct Entry {
-    pub id: Id,
-    pub rows: u32,
-    /// Where the sender has the key's values.
-    pub at: u32,
-}
 
 /// A key that may end among the most frequent. Only these keep their values.
 pub struct Leader {
@@ -36,10 +31,11 @@ pub fn rank(id: Id, rows: u64) -> u128 {
 
 pub struct Shard {
     table: Table,
-    /// The table has `most_bytes >> halvings`, and room for so many keys.
     most_bytes: usize,
-    halvings: u32,
+    /// The keys that the table may hold at its present size.
     room: usize,
+    /// The entries so far.
+    received: usize,
     leaders: Vec<Leader>,
     quota: usize,
     /// A rank that `quota` keys have reached. Ranks only rise, so a key that ends above it passes it with a row in hand.
@@ -52,23 +48,54 @@ pub struct Shard {
 
 impl Shard {
     pub fn new(bytes: usize, quota: usize) -> Self {
-        let most_bytes = bytes.max(FIRST_BYTES);
-        let halvings = (most_bytes / FIRST_BYTES).ilog2();
-        let (table, room) = (Table::new(most_bytes >> halvings), Table::room(most_bytes >> halvings));
-        Self { table, most_bytes, halvings, room, leaders: Vec::new(), quota, bar: 0, ceiling: Id::MAX, sketch: None }
+        Self {
+            table: Table::new(FIRST_BYTES),
+            most_bytes: bytes.max(FIRST_BYTES),
+            room: Table::room(FIRST_BYTES),
+            received: 0,
+            leaders: Vec::new(),
+            quota,
+            bar: 0,
+            ceiling: Id::MAX,
+            sketch: None,
+        }
     }
 
-    pub fn add(&mut self, entries: &[Entry], name: impl Fn(usize) -> Name) {
-        for entries in entries.chunks(64) {
-            let ids = entries.iter().map(|entry| entry.id);
-            match &self.sketch {
-                Some(sketch) => sketch.fetch(ids),
-                None => self.table.fetch(ids),
+    pub fn bytes(&self) -> usize {
+        if self.sketch.is_some() { self.most_bytes } else { self.table.bytes() }
+    }
+
+    /// `outlook` is how many times the entries so far there will be in the end, at least.
+    pub fn add(&mut self, mut entries: &[impl Into<Entry> + Copy], outlook: f64, name: impl Fn(usize) -> Name) {
+        let mut left = Vec::with_capacity(STRIDE);
+        entries.iter().take(AHEAD).for_each(|&entry| self.table.fetch(entry.into().id));
+        while !entries.is_empty() {
+            // Beyond its room, the table has slots for this many new keys.
+            let count = entries.len().min(STRIDE).min(self.room / 8);
+            if let Some(sketch) = &mut self.sketch {
+                let some = entries[..count].iter().map(|&entry| entry.into());
+                some.clone().for_each(|entry| sketch.fetch(entry.id));
+                for entry in some {
+                    if entry.id > self.ceiling {
+                        sketch.add(entry.id, entry.rows.into());
+                    } else {
+                        self.table.fetch(entry.id);
+                        left.push(entry);
+                    }
+                }
+            } else {
+                // With fewer rows than the bar has, a key neither leads nor starts to.
+                self.table.add_below(entries, count, (self.bar >> 64).min(LEADS.into()) as u32, &mut left);
             }
-            for &Entry { id, rows, at } in entries {
-                match &mut self.sketch {
-                    Some(sketch) if id > self.ceiling => sketch.add(id, rows.into()),
-                    _ => self.count(id, rows.into(), || name(at as usize)),
+            for Entry { id, rows, at } in left.drain(..) {
+                self.count(id, rows.into(), || name(at as usize));
+            }
+            (entries, self.received) = (&entries[count..], self.received + count);
+            while self.table.keys() > self.room {
+                if self.sketch.is_none() && self.table.keys() <= Table::room(self.most_bytes) {
+                    self.grow(outlook);
+                } else {
+                    self.thin_out();
                 }
             }
         }
@@ -86,9 +113,6 @@ impl Shard {
         if rank(id, rows) > self.bar || rows >= LEADS.into() {
             self.promote(Leader { id, rows, name: name() });
         }
-        if self.table.keys() > self.room {
-            self.make_room();
-        }
     }
 
     fn lead(&mut self, leader: Leader) {
@@ -104,7 +128,7 @@ impl Shard {
         }
         let (_, last, _) = self.leaders.select_nth_unstable_by_key(self.quota - 1, |own| !rank(own.id, own.rows));
         self.bar = self.bar.max(rank(last.id, last.rows));
-        self.table.fetch(self.leaders.iter().map(|leader| leader.id));
+        self.leaders.iter().for_each(|leader| self.table.fetch(leader.id));
         for (index, leader) in std::mem::take(&mut self.leaders).into_iter().enumerate() {
             if index < self.quota || leader.rows >= LEADS.into() {
                 self.lead(leader);
@@ -114,13 +138,22 @@ impl Shard {
         }
     }
 
+    /// Goes for the final size, since every step moves all keys and leaves the old table's pages behind.
     #[cold]
-    fn make_room(&mut self) {
-        if self.halvings > 0 {
-            self.halvings -= 1;
-            self.room = Table::room(self.most_bytes >> self.halvings);
-            return self.table.resize(self.most_bytes >> self.halvings);
-        }
+    fn grow(&mut self, outlook: f64) {
+        let foreseen = foreseen_keys(self.table.keys() as f64, self.received as f64, outlook);
+        // A table is much quicker some way below its room.
+        let wanted = 1.4 * foreseen / self.room as f64;
+        let growth = if wanted > GROWTH { wanted.sqrt() } else { wanted }.clamp(2.0, GROWTH);
+        let bytes = (self.table.bytes() as f64 * growth) as usize;
+        let bytes = if bytes > self.most_bytes / 2 { self.most_bytes } else { bytes };
+        self.table.resize(bytes);
+        self.room = Table::room(bytes);
+    }
+
+    /// Past the cap: keeps a smaller sample of the keys.
+    #[cold]
+    fn thin_out(&mut self) {
         let bytes = (self.most_bytes / SAMPLE_PART).max(FIRST_BYTES);
         self.room = Table::room(bytes);
         let mut by_zeros = [0; 65];
@@ -174,5 +207,51 @@ impl Shard {
 
     pub fn into_leaders(self) -> Vec<Leader> {
         self.leaders
+    }
+}
+
+/// The keys among `outlook` times the `entries` that have shown `keys`, if all keys are equally frequent.
+/// Uneven keys come to more, so a table that is made for this many is seldom too large.
+fn foreseen_keys(keys: f64, entries: f64, outlook: f64) -> f64 {
+    let seen = |all: f64, entries: f64| -all * (-entries / all).exp_m1();
+    let (mut low, mut high) = (keys, keys * outlook.max(1.0) * 16.0);
+    while high > low * 1.01 {
+        let middle = (low * high).sqrt();
+        if seen(middle, entries) < keys { low = middle } else { high = middle }
+    }
+    seen(low, entries * outlook)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::profile::cells::scramble;
+
+    fn filled(ids: &[Id], bytes: usize, outlook: f64) -> Shard {
+        let mut shard = Shard::new(bytes, 20);
+        shard.add(ids, outlook, |_| Name::of(&[], 0));
+        shard
+    }
+
+    #[test]
+    fn even_keys_are_foreseen_from_the_first_tenth_of_their_rows() {
+        // 10,000 draws from 50,000 keys show 9,063 of them, and 100,000 show 43,233.
+        assert!((foreseen_keys(9063.0, 10_000.0, 10.0) / 43_233.0 - 1.0).abs() < 0.02);
+        assert!((foreseen_keys(1000.0, 1000.0, 10.0) / 10_000.0 - 1.0).abs() < 0.05);
+    }
+
+    #[test]
+    fn neither_the_outlook_nor_the_order_changes_the_counts_or_when_the_cap_is_reached() {
+        const BYTES: usize = 100_000;
+        let room = Table::room(BYTES) as u64;
+        for keys in [room, room + 1, 5 * room] {
+            let mut ids: Vec<Id> = (0..3 * keys).map(|row| scramble(row % keys)).collect();
+            let first = filled(&ids, BYTES, 1.0);
+            ids.sort_unstable();
+            for other in [filled(&ids, BYTES, 1.0), filled(&ids, BYTES, 1e6)] {
+                assert_eq!((other.sketch.is_some(), other.thinning()), (keys > room, first.thinning()));
+                assert!(ids.iter().all(|&id| other.rows_of(id) == if id > first.ceiling { 0 } else { 3 }));
+            }
+        }
     }
 }

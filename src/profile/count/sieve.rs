@@ -1,6 +1,6 @@
 //! Past the memory cap: finds every key that might be frequent, so that a second reading can count just those.
 
-use std::hint::black_box;
+use prefetch_index::prefetch_index;
 
 use super::table::place;
 use crate::profile::cells::Id;
@@ -22,8 +22,8 @@ impl Sketch {
 
     /// As [`Table::fetch`](super::table::Table::fetch).
     #[inline]
-    pub fn fetch(&self, ids: impl Iterator<Item = Id>) {
-        black_box(ids.fold(0, |any, id| any | self.0[place(id, self.0.len())]));
+    pub fn fetch(&self, id: Id) {
+        prefetch_index(&self.0, place(id, self.0.len()));
     }
 
     #[inline]

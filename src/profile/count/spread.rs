@@ -33,14 +33,7 @@ impl Traces {
     pub fn add(&mut self, id: Id, rows: u64) {
         let bucket = id as usize % BUCKETS;
         self.loads[bucket] += rows;
-        if id.wrapping_sub(1) < self.least[bucket] {
-            self.lower(bucket, id);
-        }
-    }
-
-    #[cold]
-    fn lower(&mut self, bucket: usize, id: Id) {
-        self.least[bucket] = id - 1;
+        self.least[bucket] = self.least[bucket].min(id.wrapping_sub(1));
     }
 }
 
@@ -81,12 +74,15 @@ impl Spread {
     /// From 0 to 1, by the further parts that random keys are in, against those that scattering would give.
     pub fn by_parts(&self, rows_of: impl Fn(Id) -> u64) -> Option<f64> {
         let missed = |loads: &[u64; BUCKETS]| (-(loads.iter().sum::<u64>() as f64) / self.rows as f64).ln_1p();
-        let missed: Vec<f64> = self.loads.values().map(missed).collect();
+        let mut missed: Vec<f64> = self.loads.values().map(missed).collect();
+        missed.sort_unstable_by(f64::total_cmp);
+        // Parts tend to have the same size.
+        let alike: Vec<_> = missed.chunk_by(f64::eq).map(|alike| (alike[0], alike.len() as f64)).collect();
         let (mut found, mut expected) = (0.0, 0.0);
         for (id, parts) in self.least.map(|(id, parts)| (id.wrapping_add(1), parts)) {
             let rows = if id == NULL { 0 } else { rows_of(id) };
             if rows > 1 {
-                let reached: f64 = missed.iter().map(|missed| -(missed * rows as f64).exp_m1()).sum();
+                let reached: f64 = alike.iter().map(|(missed, parts)| -(missed * rows as f64).exp_m1() * parts).sum();
                 expected += reached * self.parts as f64 / missed.len() as f64 - 1.0;
                 found += parts as f64 - 1.0;
             }

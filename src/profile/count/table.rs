@@ -1,10 +1,30 @@
 //! A hash table from ids to 32-bit numbers, made for tables far larger than the processor's caches.
 
-use std::hint::{black_box, select_unpredictable};
+use std::hint::select_unpredictable;
+
+use prefetch_index::prefetch_index;
 
 use crate::profile::cells::Id;
 
 const SLOTS: usize = 5;
+/// A bucket is asked for this many entries before its turn.
+pub const AHEAD: usize = 64;
+
+/// Some rows of one key.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub id: Id,
+    pub rows: u32,
+    /// Where the sender has the key's values.
+    pub at: u32,
+}
+
+/// One row of a key whose id says it all.
+impl From<Id> for Entry {
+    fn from(id: Id) -> Self {
+        Self { id, rows: 1, at: 0 }
+    }
+}
 
 /// One cache line. Its ids are compared without a branch, since no predictor knows where a key is.
 #[derive(Clone, Copy, Default)]
@@ -13,6 +33,22 @@ struct Bucket {
     ids: [Id; SLOTS],
     numbers: [u32; SLOTS],
     filled: u32,
+}
+
+impl Bucket {
+    /// The slot that `id` has or would get, or `SLOTS` if others fill them all.
+    #[inline]
+    fn slot(&self, id: Id) -> usize {
+        (0..SLOTS).fold(self.filled as usize, |found, slot| select_unpredictable(self.ids[slot] == id, slot, found))
+    }
+
+    /// Returns 1 for a new key, and else 0.
+    #[inline]
+    fn put(&mut self, slot: usize, id: Id, number: u32) -> usize {
+        let is_new = slot as u32 == self.filled;
+        (self.ids[slot], self.numbers[slot], self.filled) = (id, number, self.filled + u32::from(is_new));
+        is_new.into()
+    }
 }
 
 pub struct Table {
@@ -41,10 +77,39 @@ impl Table {
         self.keys
     }
 
-    /// Loads that wait for nothing overlap, so this takes the cache misses of later calls at a discount.
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.buckets[..])
+    }
+
+    /// Starts to load the bucket of `id`. Cache misses that are taken ahead of need overlap.
     #[inline]
-    pub fn fetch(&self, ids: impl Iterator<Item = Id>) {
-        black_box(ids.fold(0, |any, id| any | self.buckets[place(id, self.buckets.len())].filled));
+    pub fn fetch(&self, id: Id) {
+        prefetch_index(&self.buckets, place(id, self.buckets.len()));
+    }
+
+    /// Adds each entry's rows to its number, if its key has a slot in its first bucket and stays below `limit`.
+    /// Lists the others in `left`, so that it never waits for memory that it has not asked for in good time.
+    /// `entries` may go on past the `count` that are added.
+    #[inline]
+    pub fn add_below(&mut self, entries: &[impl Into<Entry> + Copy], count: usize, limit: u32, left: &mut Vec<Entry>) {
+        let (buckets, mut keys) = (&mut self.buckets[..], self.keys);
+        for (index, &entry) in entries[..count].iter().enumerate() {
+            if let Some(&later) = entries.get(index + AHEAD) {
+                prefetch_index(&*buckets, place(later.into().id, buckets.len()));
+            }
+            let entry: Entry = entry.into();
+            let at = place(entry.id, buckets.len());
+            let bucket = &mut buckets[at];
+            let slot = bucket.slot(entry.id);
+            match bucket.numbers.get(slot).map(|&number| u64::from(number) + u64::from(entry.rows)) {
+                Some(sum) if sum < limit.into() => keys += bucket.put(slot, entry.id, sum as u32),
+                _ => {
+                    prefetch_index(&*buckets, at + 1);
+                    left.push(entry);
+                }
+            }
+        }
+        self.keys = keys;
     }
 
     /// The bucket and slot that `id` has, or would get.
@@ -52,9 +117,7 @@ impl Table {
     fn find(&self, id: Id) -> (usize, usize) {
         let mut at = place(id, self.buckets.len());
         loop {
-            let Bucket { ids, filled, .. } = &self.buckets[at];
-            let slot =
-                (0..SLOTS).fold(*filled as usize, |found, slot| select_unpredictable(ids[slot] == id, slot, found));
+            let slot = self.buckets[at].slot(id);
             if slot < SLOTS {
                 return (at, slot);
             }
@@ -73,10 +136,7 @@ impl Table {
     pub fn entry(&mut self, id: Id) -> &mut u32 {
         let (at, slot) = self.find(id);
         let bucket = &mut self.buckets[at];
-        let is_new = slot as u32 == bucket.filled;
-        bucket.filled += u32::from(is_new);
-        self.keys += usize::from(is_new);
-        bucket.ids[slot] = id;
+        self.keys += bucket.put(slot, id, bucket.numbers[slot]);
         &mut bucket.numbers[slot]
     }
 

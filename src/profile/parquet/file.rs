@@ -69,6 +69,11 @@ impl<'a> ParquetFile<'a> {
         Ok(Box::new(SerializedPageReader::new(file, chunk, self.rows(group), None)?))
     }
 
+    /// Whether the module [`pages`](super::pages) can read them.
+    pub fn has_simple_pages(&self, group: usize, column: usize) -> bool {
+        super::pages::can_read(&self.leaf(column), self.footer.row_group(group).column(column), self.rows(group))
+    }
+
     pub fn row_reader(&self, group: usize, column: usize) -> Result<Rows> {
         Ok(Rows::new(self.leaf(column), self.pages(group, column)?))
     }

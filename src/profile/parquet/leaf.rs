@@ -100,7 +100,8 @@ impl Leaf {
 
     /// Takes `count` values in the PLAIN encoding off the front of `page`.
     pub fn take_plain(&self, page: &mut &[u8], count: usize, cells: &mut Cells) -> Result<()> {
-        let mut take = |length: usize| page.split_off(..length).ok_or_else(|| damage("a page ends early"));
+        let short = || damage("a page ends early");
+        let mut take = |length: usize| page.split_off(..length).ok_or_else(short);
         match self.column.physical_type() {
             Physical::INT32 => {
                 let words = take(count.saturating_mul(4))?.as_chunks().0.iter();
@@ -109,6 +110,9 @@ impl Leaf {
             Physical::INT64 => {
                 let words = take(count.saturating_mul(8))?.as_chunks().0.iter();
                 self.push_integers(words.map(|&word| i64::from_le_bytes(word)), cells);
+            }
+            _ if matches!(self.kind, KeyType::String | KeyType::Binary) => {
+                cells.take_strings(page, count).ok_or_else(short)?;
             }
             _ => {
                 for _ in 0..count {

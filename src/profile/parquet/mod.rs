@@ -5,6 +5,7 @@ mod hybrid;
 mod leaf;
 mod pages;
 mod sampling;
+mod sinks;
 mod unwind;
 
 use parquet::errors::{ParquetError, Result};
@@ -14,14 +15,15 @@ use super::cells::{Cells, NULL};
 use super::count::{Counter, Part};
 use super::listing::Listing;
 use super::request::{Wanted, no_column};
-use super::sample::Sample;
+use super::sample::{Placement, Sample};
 use super::{Progress, Source, in_order, lot, summary};
 use crate::problem::Problem;
 use crate::spark::value::{KeyType, Value};
 use file::ParquetFile;
+use sampling::Extent;
 
 /// The rows that are decoded and counted at once.
-const BATCH: usize = 32_768;
+const BATCH: usize = 2048;
 
 fn damage(what: &str) -> ParquetError {
     ParquetError::General(what.to_owned())
@@ -33,6 +35,9 @@ pub struct Table<'a> {
     kinds: Vec<KeyType>,
     /// Where whole rows are still to be sampled.
     places: Vec<(usize, usize)>,
+    /// Footers can be large, so only those of the first files are kept, and the others are read again.
+    opened: Vec<Option<ParquetFile<'a>>>,
+    rows: u64,
 }
 
 /// Where one file has a wanted column.
@@ -43,56 +48,69 @@ enum Origin<'a> {
     Constant(Option<&'a Value>),
 }
 
+/// One of a key's columns in one file, and the type in which it is read.
+type KeyColumn<'a> = (Origin<'a>, KeyType);
+
 impl<'a> Table<'a> {
     pub fn open(listing: &'a Listing, wanted: &'a [Wanted]) -> Result<Self, Problem> {
-        // Footers can be large, so they are read again and not kept.
-        let outlines = in_order(listing.files.par_iter().map(|file| {
+        let outlines = in_order(listing.files.par_iter().enumerate().map(|(number, file)| {
             let file = ParquetFile::open(&file.path)?;
             let leaves: Vec<_> = wanted.iter().map(|column| file.find(&column.name).map(|at| file.leaf(at))).collect();
-            Ok::<_, Problem>((
-                leaves,
-                (0..file.footer.num_row_groups()).map(|group| sampling::Extent::of(&file, group)).collect::<Vec<_>>(),
-            ))
+            let groups: Vec<_> = (0..file.footer.num_row_groups()).map(|group| Extent::of(&file, group)).collect();
+            Ok::<_, Problem>((leaves, groups, (number < rayon::current_num_threads()).then_some(file)))
         }))?;
-        let (leaves, groups): (Vec<_>, Vec<_>) = outlines.into_iter().unzip();
+        let (leaves, groups, opened): (Vec<_>, Vec<_>, Vec<_>) = outlines.into_iter().collect();
+        let rows = groups.iter().flatten().fold(0_u64, |rows, group| rows.saturating_add(group.rows as u64));
         let kind = |(at, column): (usize, &Wanted)| match listing.partition(&column.name) {
             Some(partition) => Ok(partition.kind),
             None => stored_type(listing, column, leaves.iter().map(|leaves| leaves[at].as_ref())),
         };
         let kinds = wanted.iter().enumerate().map(kind).collect::<Result<_, _>>()?;
-        Ok(Self { listing, wanted, kinds, places: sampling::places(&groups) })
+        Ok(Self { listing, wanted, kinds, places: sampling::places(&groups), opened, rows })
     }
 
     fn read_file(&self, number: usize, counters: &[Counter], progress: &dyn Progress) -> Result<Vec<Sample>, Problem> {
         let listed = &self.listing.files[number];
-        let file = ParquetFile::open(&listed.path)?;
+        let file = match &self.opened[number] {
+            Some(file) => file,
+            None => &ParquetFile::open(&listed.path)?,
+        };
         let origin = |column: &Wanted| match self.listing.partition(&column.name) {
             Some(partition) => Origin::Constant(partition.values[number].as_ref()),
             None => (file.find(&column.name).filter(|&leaf| !file.leaf(leaf).is_void()))
                 .map_or(Origin::Constant(None), Origin::Leaf),
         };
         let origins: Vec<_> = self.wanted.iter().map(origin).collect();
+        let key = |counter: &Counter| counter.columns.iter().map(|&at| (origins[at], self.kinds[at])).collect();
+        let keys: Vec<Vec<KeyColumn>> = counters.iter().map(key).collect();
         let groups = file.footer.num_row_groups();
         let read_group = |group| {
-            for counter in counters {
+            for (counter, columns) in counters.iter().zip(&keys) {
                 let mut part = Part::new(counter);
-                let columns: Vec<_> = counter.columns.iter().map(|&at| (origins[at], self.kinds[at])).collect();
-                count(&file, group, &columns, &mut part)?;
+                count(file, group, columns, &mut part)?;
                 part.finish(lot(number, group));
             }
             progress.advance(listed.size / groups as u64);
-            match self.places.iter().filter(|&&place| place == (number, group)).count() {
-                0 => Ok(Sample::default()),
-                times => sampling::rows(&file, number, group, times, &self.listing.partitions),
-            }
+            Ok(())
         };
-        in_order((0..groups).into_par_iter().with_max_len(1).map(|group| file.read(|| read_group(group))))
+        let places: Vec<_> = self.places.chunk_by(|a, b| a == b).filter(|same| same[0].0 == number).collect();
+        let sample = |same: &[_]| sampling::rows(file, same[0], same.len(), &keys, &self.listing.partitions);
+        // Sampling takes as long as counting many row groups, so it must not come last.
+        let (samples, counted) = rayon::join(
+            || in_order(places.into_par_iter().map(|same| file.read(|| sample(same)))),
+            || in_order((0..groups).into_par_iter().with_max_len(1).map(|group| file.read(|| read_group(group)))),
+        );
+        counted.and(samples)
     }
 }
 
 impl Source for Table<'_> {
     fn kinds(&self) -> Vec<KeyType> {
         self.kinds.clone()
+    }
+
+    fn rows(&self) -> Option<u64> {
+        Some(self.rows)
     }
 
     fn read(&mut self, counters: &[Counter], progress: &dyn Progress) -> Result<Option<Sample>, Problem> {
@@ -136,21 +154,44 @@ fn stored_type<'a>(
 }
 
 /// Counts one key in one row group.
-fn count(file: &ParquetFile, group: usize, columns: &[(Origin, KeyType)], part: &mut Part) -> Result<()> {
+fn count(file: &ParquetFile, group: usize, columns: &[KeyColumn], part: &mut Part) -> Result<()> {
     let rows = file.rows(group);
     match *columns {
-        _ if rows == 0 => return Ok(()),
+        _ if rows == 0 => Ok(()),
         [(Origin::Constant(value), kind)] => {
             let cells = Cells::constant(kind, value, 1);
             part.add_counted(&cells, &[rows as u64], if cells.ids()[0] == NULL { 0 } else { rows as u64 - 1 });
-            return Ok(());
+            Ok(())
         }
-        [(Origin::Leaf(at), kind)] if pages::can_count(&file.leaf(at), file.footer.row_group(group).column(at)) => {
-            return pages::count(&file.leaf(at), kind, file.pages(group, at)?, rows, part);
+        [(Origin::Leaf(at), kind)] if file.has_simple_pages(group, at) => {
+            pages::count(&file.leaf(at), kind, file.pages(group, at)?, rows, part)
         }
-        _ => {}
+        _ => batches(file, group, columns, rows, |batch| part.add_rows(batch)),
     }
-    let reader = |&(origin, _): &(Origin, KeyType)| match origin {
+}
+
+/// Where a shuffle by one key puts the first `rows` of a row group.
+fn place(file: &ParquetFile, group: usize, columns: &[KeyColumn], rows: usize) -> Result<Placement> {
+    match *columns {
+        [(Origin::Leaf(at), kind)] if file.has_simple_pages(group, at) => {
+            pages::place(&file.leaf(at), kind, file.pages(group, at)?, rows)
+        }
+        _ => {
+            let mut placement = Placement::default();
+            batches(file, group, columns, rows, |batch| placement.extend(batch)).map(|()| placement)
+        }
+    }
+}
+
+/// Decodes the first `rows` of a row group.
+fn batches(
+    file: &ParquetFile,
+    group: usize,
+    columns: &[KeyColumn],
+    rows: usize,
+    mut visit: impl FnMut(&[&Cells]),
+) -> Result<()> {
+    let reader = |&(origin, _): &KeyColumn| match origin {
         Origin::Leaf(at) => file.row_reader(group, at).map(Some),
         Origin::Constant(_) => Ok(None),
     };
@@ -167,7 +208,7 @@ fn count(file: &ParquetFile, group: usize, columns: &[(Origin, KeyType)], part: 
                 _ => {}
             }
         }
-        part.add_rows(&batch.iter().collect::<Vec<_>>());
+        visit(&batch.iter().collect::<Vec<_>>());
     }
     Ok(())
 }

@@ -3,9 +3,10 @@
 use parquet::errors::Result;
 
 use super::file::ParquetFile;
+use super::{KeyColumn, place};
 use crate::profile::cells::Cells;
 use crate::profile::listing::Partition;
-use crate::profile::sample::{self, Field, Sample};
+use crate::profile::sample::{self, Field, Picks, Sample};
 use crate::spark::value::{KeyType, Value};
 
 const ROWS: usize = 512;
@@ -17,7 +18,7 @@ const STRETCH_BYTES: usize = 4 << 20;
 /// A row group's rows, and the bytes of each before compression.
 #[derive(Clone, Copy)]
 pub struct Extent {
-    rows: usize,
+    pub rows: usize,
     width: f64,
 }
 
@@ -51,21 +52,30 @@ pub fn places(groups: &[Vec<Extent>]) -> Vec<(usize, usize)> {
 }
 
 /// `times` the usual number of rows from one row group of the table's file number `number`.
-pub fn rows(file: &ParquetFile, number: usize, group: usize, times: usize, partitions: &[Partition]) -> Result<Sample> {
+pub fn rows(
+    file: &ParquetFile,
+    (number, group): (usize, usize),
+    times: usize,
+    keys: &[Vec<KeyColumn>],
+    partitions: &[Partition],
+) -> Result<Sample> {
     let width = Extent::of(file, group).width as usize;
     let stretch = (times * STRETCH.min(STRETCH_BYTES / width.max(1)).max(1)).min(file.rows(group));
     let count = stretch.min(times * ROWS);
-    let mut rows: Vec<Vec<Field>> = vec![Vec::new(); count];
+    let keys = keys.iter().map(|columns| place(file, group, columns, stretch)).collect::<Result<Vec<_>>>()?;
+    let picks = Picks::new((1..=count).map(|at| at * (stretch / count) - 1).collect(), &keys, file.leaves(), times);
+    let mut rows: Vec<(usize, Vec<Field>)> = vec![(number, Vec::new()); picks.all.len()];
     let schema = file.footer.file_metadata().schema_descr();
     let leaves: Vec<usize> = (0..file.leaves()).collect();
     for leaves in leaves.chunk_by(|&a, &b| schema.get_column_root_idx(a) == schema.get_column_root_idx(b)) {
-        let mut members: Vec<Vec<Field>> = vec![Vec::new(); count];
+        let mut members: Vec<Vec<Field>> = vec![Vec::new(); rows.len()];
         for &leaf in leaves {
             let mut reader = file.row_reader(group, leaf)?;
             let (kind, is_list) = (reader.leaf.kind, reader.leaf.column.max_rep_level() > 0);
-            let mut cells = Cells::new(kind);
-            for members in &mut members {
-                reader.read(stretch / count - 1, 1, &mut cells)?;
+            let (mut cells, mut next) = (Cells::new(kind), 0);
+            for (members, &row) in members.iter_mut().zip(&picks.all) {
+                reader.read(row - next, 1, &mut cells)?;
+                next = row + 1;
                 let fields = (0..cells.ids().len()).map(|cell| (kind, cells.value(cell)));
                 if is_list {
                     members.push(whole(&fields.filter(|(_, value)| value.is_some()).collect::<Vec<_>>(), true));
@@ -78,13 +88,11 @@ pub fn rows(file: &ParquetFile, number: usize, group: usize, times: usize, parti
             let only = schema.column(leaves[0]);
             only.max_rep_level() == 0 && only.path().parts().len() > 1
         };
-        for (row, members) in rows.iter_mut().zip(members) {
+        for ((_, row), members) in rows.iter_mut().zip(members) {
             row.extend(if is_struct { vec![whole(&members, false)] } else { members });
         }
     }
-    let mut sample = Sample::default();
-    rows.iter().for_each(|row| sample.push(row, partitions, number));
-    Ok(sample)
+    Ok(picks.sample(&rows, partitions))
 }
 
 fn whole(members: &[Field], is_list: bool) -> Field {

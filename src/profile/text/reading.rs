@@ -19,6 +19,7 @@ use crate::profile::cells::{Cells, NULL};
 use crate::profile::count::{Counter, Part, lock};
 use crate::profile::listing::{DataFile, unreadable};
 use crate::profile::request::no_column;
+use crate::profile::sample::Placement;
 use crate::profile::storage::Format;
 use crate::profile::{Progress, lot};
 use crate::spark::value::KeyType;
@@ -147,24 +148,32 @@ impl<'a> Reading<'a> {
         for (cells, filled) in cells.iter().zip(&self.filled) {
             filled.fetch_or(cells.ids().iter().any(|&id| id != NULL), Ordering::Relaxed);
         }
-        let lot = lot(number, block.index);
-        self.count(number, lot, rows, &cells);
+        let keys = self.count(number, block.index, rows, &cells);
         lock(&self.spare_cells).push(cells);
-        lock(&self.draw).offer(lot, Drawn { file: number, layout: layout.clone(), text: block.text, rows });
+        lock(&self.draw)
+            .offer(block.index, Drawn { file: number, layout: layout.clone(), text: block.text, rows, keys });
     }
 
-    fn count(&self, number: usize, lot: u64, rows: usize, stored: &[Cells]) {
+    /// Returns where each key puts the rows, if the block may be sampled.
+    fn count(&self, number: usize, index: usize, rows: usize, stored: &[Cells]) -> Vec<Placement> {
         let partitions = self.table.wanted.iter().map(|column| self.table.listing.partition(&column.name));
         let constants: Vec<Option<Cells>> = partitions
             .map(|partition| partition.map(|own| Cells::constant(own.kind, own.values[number].as_ref(), rows)))
             .collect();
         let mut stored = stored.iter();
         let all: Vec<&Cells> = constants.iter().filter_map(|own| own.as_ref().or_else(|| stored.next())).collect();
-        for counter in self.counters {
-            let mut part = Part::new(counter);
-            part.add_rows(&counter.columns.iter().map(|&column| all[column]).collect::<Vec<_>>());
-            part.finish(lot);
-        }
+        let is_drawn = lock(&self.draw).wants_keys(number, index);
+        let count = |counter: &Counter| {
+            let columns: Vec<_> = counter.columns.iter().map(|&column| all[column]).collect();
+            let (mut part, mut placement) = (Part::new(counter), Placement::default());
+            part.add_rows(&columns);
+            part.finish(lot(number, index));
+            if is_drawn {
+                placement.extend(&columns);
+            }
+            placement
+        };
+        self.counters.iter().map(count).collect()
     }
 
     fn stop(&self, number: usize, block: u64, stop: Stop) {

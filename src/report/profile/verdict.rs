@@ -32,11 +32,7 @@ fn title(profile: &Profile) -> String {
 
 fn widths(profile: &Profile) -> String {
     let (columns, width) = (grouped_with(profile.columns as u64, "column"), three_digits(profile.row_bytes));
-    let shuffled = profile.shuffle_row_bytes.map_or(String::new(), |bytes| {
-        let (row, all) = (three_digits(bytes.lz4), Bytes::rounded(bytes.lz4 * profile.rows as f64));
-        format!(", and {row} in a shuffle with lz4. Shuffling the whole table writes about {all}")
-    });
-    format!("A row of {columns} takes {width} bytes in Spark{shuffled}.")
+    format!("A row of {columns} takes {width} bytes in Spark.")
 }
 
 /// One word, and its reason.
@@ -46,7 +42,7 @@ fn judge(report: &ProfileReport, key: &KeyProfile) -> (&'static str, String) {
     rows.retain(|&rows| rows > 0.0);
     rows.sort_by(f64::total_cmp);
     let (largest, median) = (rows[rows.len() - 1], rows[(rows.len() - 1) / 2]);
-    let size = report.profile.shuffle_row_bytes.map(|bytes| format!(" ({})", Bytes::rounded(bytes.lz4 * largest)));
+    let size = key.shuffle_row_bytes.map(|bytes| format!(" ({})", Bytes::rounded(bytes.lz4 * largest)));
     let share = format!("{} of the rows{}", percent(largest / total), size.unwrap_or_default());
     let hot = &hottest(key, 1)[0];
     let name = if hot.is_null { "NULL".to_owned() } else { format!("The key {}", shortened(&hot.label)) };
@@ -91,6 +87,10 @@ fn facts(profile: &Profile, key: &KeyProfile) -> Vec<(String, String)> {
         _ if key.is_clustered() => ("layout", "clustered: each key's rows lie together".to_owned()),
         0.2.. => ("layout", "partly clustered; a scenario takes the rows as scattered".to_owned()),
         _ => ("layout", "scattered over the files".to_owned()),
+    }));
+    facts.extend(key.shuffle_row_bytes.map(|bytes| {
+        let (row, all) = (three_digits(bytes.lz4), Bytes::rounded(bytes.lz4 * profile.rows as f64));
+        ("shuffle", format!("about {all} with lz4, at {row} bytes a row"))
     }));
     facts.extend(key.error.map(|error| {
         let text = format!(
