@@ -15,7 +15,7 @@ use crate::workload::{Fit, Log, LoggedTask, NodeId, Op, RowCost, Workload};
 
 /// A stage's longest task is not explained by its size if it took this many times what its like took.
 const UNEXPLAINED: f64 = 3.0;
-/// With fewer tasks, either of two explanations of a stage's time can fit far better by chance.
+/// With fewer tasks, a fixed time for each, or a slower machine, can explain their times by chance.
 const TELLING_TASKS: usize = 8;
 /// The error of the job time that is borne for the sake of modelling more stages.
 const CLOSE_ENOUGH: f64 = 0.02;
@@ -156,7 +156,8 @@ fn fit_reader(fit: &mut Fit, reader: &Reader, tasks: &[LoggedTask], model: &[f64
     let excess: Vec<f64> = own.iter().zip(model).map(|(own, model)| own - model).collect();
     let most = median(excess.iter().copied()).min((all_own - all_model) / count).max(0.0);
     // One hot task tilts a line through the others, so a small intercept says nothing.
-    let fixed = Some(intercept(rows, &excess)).filter(|&fixed| fixed > 0.5 * most).unwrap_or(0.0);
+    let fixed =
+        Some(intercept(rows, &excess)).filter(|&fixed| own.len() >= TELLING_TASKS && fixed > 0.5 * most).unwrap_or(0.0);
     fit.per_task = reader.partitions.overhead.max(fixed).min(most);
 
     let left = all_own - all_model - fit.per_task * count;

@@ -66,7 +66,9 @@ fn check(profile: &Profile) -> Result<(), String> {
     if !(1..=limits::ROWS).contains(&profile.rows) {
         return Err(format!("has {} rows, and a table has from 1 to {:e}", profile.rows, limits::ROWS));
     }
-    let shuffled = profile.shuffle_row_bytes.iter().flat_map(|bytes| [bytes.lz4, bytes.snappy, bytes.zstd]);
+    let by_key = profile.keys.values().flat_map(|key| &key.shuffle_row_bytes);
+    let shuffled =
+        profile.shuffle_row_bytes.iter().chain(by_key).flat_map(|bytes| [bytes.lz4, bytes.snappy, bytes.zstd]);
     if !shuffled.chain([profile.row_bytes]).all(|bytes| (0.0..=limits::PAYLOAD.get()).contains(&bytes)) {
         return Err(format!("has rows whose size is not from 0 to {}", limits::PAYLOAD));
     }

@@ -19,7 +19,10 @@ impl Strategy for Broadcast {
     fn candidates(&self, given: &Given) -> Result<Vec<Rewrite>, WhyNot> {
         let sites = joins::shuffled(given)?;
         let smaller_side = |site: &Site| {
-            let sides = [Side::Right, Side::Left].into_iter().filter(|&side| site.join.how.may_copy(side));
+            // A stream's batch grows with its backlog, so only a table is safe to broadcast.
+            let is_static = |side: Side| given.job.trigger(given.job[site.node].inputs[side as usize]).is_none();
+            let sides =
+                [Side::Right, Side::Left].into_iter().filter(|&side| site.join.how.may_copy(side) && is_static(side));
             sides
                 .map(|side| (Bytes::rounded(site.inputs[side as usize].raw_bytes()), side))
                 .min_by_key(|&(size, _)| size)

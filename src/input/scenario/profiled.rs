@@ -42,13 +42,6 @@ pub struct ProfiledKey {
 impl ProfiledKey {
     fn read(name: &str, key: &KeyProfile) -> Result<Self, Problem> {
         let types = key.types.iter().map(|kind| kind.parse()).collect::<Result<Vec<KeyType>, _>>()?;
-        let mut sizes = key.shuffle_row_bytes.iter().flat_map(|bytes| [bytes.lz4, bytes.snappy, bytes.zstd]);
-        if !sizes.all(|bytes| (0.0..=limits::PAYLOAD.get()).contains(&bytes)) {
-            return Err(Problem::new(format!(
-                "rows shuffled by `{name}` have a size that is not from 0 to {}",
-                limits::PAYLOAD
-            )));
-        }
         let is_hidden = key.hides_values();
         let kind = match types[..] {
             [only] if !is_hidden => only,
