@@ -23,7 +23,8 @@ pub const SLOTS: u32 = 1_000_000;
 const ADDED_TASKS: f64 = 5e6;
 pub const SCENARIO_SIZE: Bytes = Bytes::mib(10);
 pub const HISTOGRAM_SIZE: Bytes = Bytes::gib(2);
-pub const HISTOGRAM_KEYS: usize = 20_000_000;
+/// Twenty million keys, with room for a title, a header and a total.
+pub const HISTOGRAM_LINES: usize = 20_001_000;
 
 pub fn check_cluster(conf: &Conf) -> Result<(), Problem> {
     if conf.task_cpus > conf.executor_cores {

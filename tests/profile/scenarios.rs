@@ -72,7 +72,7 @@ fn a_profile_with_sizes_for_each_key_opens_unless_those_are_absurd() {
     let mut json: serde_json::Value = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
     json["keys"]["text"]["shuffle_row_bytes"]["lz4"] = 1e300.into();
     let problem = table_of(&folder(&[("p.json", json.to_string())]).path().join("p.json")).unwrap_err();
-    assert!(problem.to_string().contains("p.json") && problem.to_string().contains("shuffled by `text`"), "{problem}");
+    assert!(problem.to_string().contains("p.json") && problem.to_string().contains("size is not from 0"), "{problem}");
 }
 
 #[test]

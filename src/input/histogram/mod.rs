@@ -54,7 +54,12 @@ impl Reader<'_> {
         let notation = LazyCell::new(|| self.notation());
         let null_is_a_word = LazyCell::new(|| self.null_is_a_word());
 
-        let (mut histogram, mut lines) = (Histogram::new(), self.lines());
+        let most = self.text.content.split(['\n', '\r']).filter(|line| !line.is_empty()).count();
+        if most > limits::HISTOGRAM_LINES {
+            let problem = format!("`{}` is over the limit of {} lines", self.text.file, limits::HISTOGRAM_LINES);
+            return Err(Problem::new(problem).hint("describe the column with `distribution`, `distinct` and `hot`"));
+        }
+        let (mut histogram, mut lines) = (Histogram::with_capacity(most), self.lines());
         let (mut line, mut next) = (StringRecord::new(), StringRecord::new());
         let mut more = lines.read(&mut next);
         while more {
@@ -71,11 +76,6 @@ impl Reader<'_> {
                 break;
             }
             histogram.push((self.key(key, || *null_is_a_word).map_err(blame)?, rows));
-            if histogram.len() > limits::HISTOGRAM_KEYS {
-                let problem =
-                    Problem::new(format!("the histogram is over the limit of {} keys", limits::HISTOGRAM_KEYS));
-                return Err(blame(problem.hint("describe the column with `distribution`, `distinct` and `hot`")));
-            }
         }
         Ok(histogram)
     }
