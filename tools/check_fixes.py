@@ -185,11 +185,13 @@ def aggregate_cases() -> Iterator[Case]:
     ]:
         steps = step("aggregate", by="id", function=function, **({"of": of} if of else {}))
         plain = f"SELECT id, {call} AS {function} FROM facts GROUP BY id"
-        yield Case(f"{function}-of-{of or 'rows'}", "facts", steps, ["two-phase"], plain)
+        yield Case(f"{function}-of-{of or 'rows'}", "facts", steps, ["two-phase", "two-phase-hot"], plain)
     plain = "SELECT id, count(DISTINCT amount) AS count_distinct FROM facts GROUP BY id"
     distinct = {"by": "id", "function": "count_distinct", "of": "amount"}
     yield Case("distinct", "facts", step("aggregate", **distinct), [], plain, ["two-phase"])
-    yield Case("distinct-by-udf", "facts", step("aggregate", **distinct, map_side=False), ["two-phase"], plain)
+    yield Case(
+        "distinct-by-udf", "facts", step("aggregate", **distinct, map_side=False), ["two-phase", "two-phase-hot"], plain
+    )
     nothing = step("filter", column="id", only=[777])
     yield Case("count-of-none", "facts", nothing + step("aggregate", function="count"), ["two-phase"], "SELECT 0 count")
     yield Case("awkward-group", ODD_TABLE, step("aggregate", by=ODD_KEY, function="count"), ["two-phase"])

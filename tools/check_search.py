@@ -45,7 +45,7 @@ def brute_force(binary: str, scenario: str, types: dict[str, float], plan: list[
         for point in table(binary, "sweep", scenario, "--vary", f"executors={each}..{each * QUOTA}:{each}", *flags):
             if point["status"] == "ok":
                 wall, price = float(point["wall_s"]), driver + types[machine] * int(point["executors"]) / each
-                slow = wall - float(point["job_s"]) + float(point["job_s_high"])
+                slow = wall * float(point["job_s_high"]) / float(point["job_s"])
                 choices.append((slow, price * (wall + START_UP) / 3600))
     return choices
 

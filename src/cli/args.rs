@@ -117,7 +117,8 @@ pub(super) struct JobArgs {
     #[arg(value_hint = ValueHint::FilePath)]
     pub input: String,
 
-    /// A strategy to try; repeat for more, and write a+b to combine two [default: all; as-is for explain]
+    /// A strategy to try; repeat for more, and write a+b to combine two [default: all that concern the
+    /// job; as-is for explain]
     #[arg(long = "strategy", value_name = "NAME", value_delimiter = ',', help_heading = "Simulation")]
     pub strategies: Vec<String>,
     /// The number of salts [default: each strategy chooses]

@@ -38,7 +38,8 @@ fn reference() -> String {
          This page is generated from the code by `tests/manual/reference.rs`. `skewsim schema` prints the fields of a\n\
          [scenario](scenarios.md) in the same way.\n\n\
          ## Commands\n\n\
-         Changes to the job apply before a strategy does. The exit status is 0 when done, even if the job would fail in Spark;\n\
+         Changes to the job apply before a strategy does, and `run` always has `as-is`. `--salts` is from 1 to 1,000,000.\n\n\
+         The exit status is 0 when done, even if the job would fail in Spark;\n\
          2 for bad input or usage; and 1 for anything else. Data goes to standard output, and the rest to standard error. The\n\
          same input and seed give the same bytes on any number of threads.\n\n\
          {}\n## Strategies\n\n{}\n## Built-in scenarios\n\n{}\n## Spark settings\n\n\
