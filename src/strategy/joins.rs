@@ -1,15 +1,12 @@
 //! What the join remedies share: which joins shuffle, which of their keys are hot, and how to salt one.
 
-use super::{Given, WhyNot};
+use super::{Given, MAX_HOT_KEYS, WhyNot};
 use crate::data::Relation;
 use crate::keys::{Code, KeySet};
 use crate::sim::plan::Kind;
 use crate::spark::join::{JoinType, Side};
 use crate::units::{counted, three_digits};
 use crate::workload::{Column, Join, NodeId, Op, Salt, Workload};
-
-/// The most keys that a rewrite lists by value.
-const MAX_HOT_KEYS: usize = 1000;
 
 /// A join that Spark plans to shuffle.
 pub struct Site<'a> {

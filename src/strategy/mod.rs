@@ -82,6 +82,8 @@ pub const ALL: &[&dyn Strategy] = &[
 
 /// The most salts that a strategy chooses or is given.
 pub const MAX_SALTS: u32 = 1_000_000;
+/// The most keys that a rewrite lists by value.
+const MAX_HOT_KEYS: usize = 1000;
 
 pub trait Strategy: Sync {
     fn name(&self) -> &'static str;

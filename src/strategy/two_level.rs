@@ -1,10 +1,10 @@
 //! Collecting a hot key's values into several lists. That changes the result, so the scenario has to allow it.
 
-use super::two_phase::hot_scope;
+use super::two_phase::{first_phase, hot_scope};
 use super::{Given, Rewrite, Strategy, WhyNot, operators, some};
 use crate::sim::plan::Kind;
 use crate::units::{Bytes, counted};
-use crate::workload::{Aggregate, Column, Function, NodeId, Op, Salt, Workload};
+use crate::workload::{Aggregate, Function, NodeId, Op, Workload};
 
 pub struct TwoLevel;
 
@@ -49,14 +49,8 @@ impl Strategy for TwoLevel {
             let lists = counted(salts, "list");
             let mut rewrite =
                 Rewrite::new(given.job, format!("collects each hot key into {lists}, a row for each")).choosing(lists);
-            let (original, job) = (&given.job[node], rewrite.plan());
-            let column = Column::free_name("salt", &job[original.inputs[0]].columns);
-            let salt = Salt { column: column.clone(), salts, scope: scope.clone(), copy: false };
-            let salted = job.push(Op::Salt(salt), &original.inputs)?;
-            let by = aggregate.by.iter().cloned().chain([column]).collect();
-            let chunks = job.push(Op::Aggregate(Aggregate { by, ..aggregate.clone() }), &[salted])?;
-            job.set_cost(chunks, original.cost);
-            job.replace(node, chunks)?;
+            let chunks = first_phase(rewrite.plan(), node, aggregate, salts, scope.clone())?;
+            rewrite.plan().replace(node, chunks)?;
             Ok(rewrite)
         };
         given.salt_counts([peak / per_chunk]).into_iter().map(rewrite).collect()

@@ -1,6 +1,6 @@
 //! Aggregating by key and salt, and then by key.
 
-use super::{Given, Rewrite, Strategy, WhyNot, operators};
+use super::{Given, MAX_HOT_KEYS, Rewrite, Strategy, WhyNot, operators};
 use crate::data::Relation;
 use crate::keys::KeySet;
 use crate::sim::plan::Kind;
@@ -9,8 +9,6 @@ use crate::workload::{Aggregate, Column, Function, NodeId, Op, Salt, Workload};
 
 pub struct TwoPhase;
 pub struct TwoPhaseHot;
-
-const MAX_HOT_KEYS: usize = 1000;
 
 struct Site<'a> {
     node: NodeId,
@@ -86,8 +84,7 @@ fn rewrites(given: &Given, hot_only: bool) -> Result<Vec<Rewrite>, WhyNot> {
     let rewrite = |salts: u32| {
         let over = counted(salts, "salt");
         let action = format!("runs {keys}{titles} over {over} first, and then merges those results");
-        let mut rewrite = Rewrite::new(given.job, action).choosing(over);
-        rewrite.handicap = handicap.map(str::to_owned);
+        let mut rewrite = Rewrite::new(given.job, action).choosing(over).handicapped(handicap);
         sites.iter().try_for_each(|site| divide(rewrite.plan(), site, salts, hot_only))?;
         Ok(rewrite)
     };
@@ -125,14 +122,26 @@ fn sites<'a>(given: &Given<'a>) -> Result<Vec<Site<'a>>, WhyNot> {
     if sites.is_empty() { Err(why_not.into()) } else { Ok(sites) }
 }
 
-fn divide(job: &mut Workload, site: &Site, salts: u32, hot_only: bool) -> Result<(), WhyNot> {
-    let (node, aggregate) = (job[site.node].clone(), site.aggregate);
+/// Adds `aggregate` by its keys and a salt, over the input of the one at `node`.
+pub fn first_phase(
+    job: &mut Workload,
+    node: NodeId,
+    aggregate: &Aggregate,
+    salts: u32,
+    scope: Option<(String, KeySet)>,
+) -> Result<NodeId, WhyNot> {
+    let node = job[node].clone();
     let column = Column::free_name("salt", &job[node.inputs[0]].columns);
-    let scope = site.hot.clone().filter(|_| hot_only);
     let salted = job.push(Op::Salt(Salt { column: column.clone(), salts, scope, copy: false }), &node.inputs)?;
     let by = aggregate.by.iter().cloned().chain([column]).collect();
     let first = job.push(Op::Aggregate(Aggregate { by, ..aggregate.clone() }), &[salted])?;
     job.set_cost(first, node.cost);
+    Ok(first)
+}
+
+fn divide(job: &mut Workload, site: &Site, salts: u32, hot_only: bool) -> Result<(), WhyNot> {
+    let aggregate = site.aggregate;
+    let first = first_phase(job, site.node, aggregate, salts, site.hot.clone().filter(|_| hot_only))?;
     let counts = matches!(aggregate.function, Function::Count | Function::CountDistinct);
     let function = if counts { Function::Sum } else { aggregate.function };
     let second = job.push(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::tables::is_exact;
 use crate::keys::{Code, Count, Distribution, Key, NULL};
-use crate::spark::{Conf, files, memory};
+use crate::spark::{Conf, memory};
 use crate::units::Bytes;
 use crate::workload::{Files, Table, Workload};
 
@@ -44,12 +44,7 @@ pub fn miniature(job: &Workload, scale: f64, machine: Option<Machine>) -> Worklo
     }
     let (edges, least_tasks) = (edges(job), TASKS_PER_SLOT * u64::from(small.conf.slots()));
     small.map_tables(|table| {
-        let tasks = match table.files {
-            Files::Tasks(tasks) => tasks,
-            Files::Sized { count, size, splittable } => {
-                files::pack(&vec![size.0; count as usize], splittable, &job.conf).len() as u64
-            }
-        };
+        let tasks = table.files.tasks(&job.conf).len() as u64;
         let table = if scale < 1.0 { shrunk(table, scale, &edges) } else { table.clone() };
         let tasks = ((tasks as f64 * scale).round() as u64).max(tasks.min(least_tasks)).min(table.rows as u64);
         Table { files: Files::Tasks(tasks), ..table }

@@ -9,7 +9,7 @@ use crate::problem::Problem;
 use crate::seed;
 use crate::spark::value::{KeyType, Value};
 use crate::units::Rows;
-use crate::workload::{Files, Table, Workload};
+use crate::workload::{Table, Workload};
 
 /// A column's pieces are broadcast.
 const MAX_PIECES: usize = 2_000_000;
@@ -54,7 +54,7 @@ pub(super) fn recipes(job: &Workload, seed: u64) -> Result<Vec<Recipe>, Problem>
 }
 
 fn recipe(job: &Workload, table: &Table, seed: u32) -> Result<Recipe, Problem> {
-    let (Files::Tasks(files) | Files::Sized { count: files, .. }) = table.files;
+    let files = table.files.count();
     let payload = table.payload.as_ref();
     let width = payload.map_or(0.0, |payload| payload.width);
     let own_widths = payload.and_then(|payload| payload.by_key.as_ref()).into_iter().flat_map(|by| &by.widths);

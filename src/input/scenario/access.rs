@@ -1,6 +1,8 @@
 //! A table's fields that say where its rows come from and how the job reads them.
 
-use super::field::{At, Fault, Given, given};
+use std::collections::BTreeSet;
+
+use super::field::{At, Fault, Given, count, given};
 use super::format::{self, Columns, Part, Rdd};
 use super::{jdbc, step};
 use crate::input::limits;
@@ -8,7 +10,7 @@ use crate::problem::Problem;
 use crate::workload::{Access, Files, Language, Origin, Selection, Table};
 
 pub fn columns(spec: &format::Table) -> Result<Option<u32>, Fault> {
-    spec.columns.as_ref().map(|count| Ok(count.count("columns", limits::COLUMNS)? as u32)).transpose()
+    count(&spec.columns, "columns", limits::COLUMNS as u32)
 }
 
 pub fn check_key(table: &Table, column: &At<String>) -> Result<(), Fault> {
@@ -79,18 +81,17 @@ fn selection(part: &At<Part>, table: &Table, all: Option<u32>) -> Result<Selecti
     let payload = table.payload.as_ref();
     let whole =
         payload.ok_or_else(|| part.refuse("the table has only keys", "give it `columns` or a `payload`"))?.width;
-    let (columns, names) = match part.columns.as_ref().map(|columns| (columns, &**columns)) {
-        Some((_, Columns::Named(names))) => (names.len(), names.clone()),
-        Some((_, Columns::Counted(count))) => (*count as usize, Vec::new()),
+    let (columns, names) = match part.columns.as_deref() {
+        Some(Columns::Named(names)) => (names.len(), names.clone()),
+        Some(Columns::Counted(count)) => (*count as usize, Vec::new()),
         None => (1, Vec::new()),
     };
     let most = all.unwrap_or(limits::COLUMNS as u32);
     if !(1..=most as usize).contains(&columns) {
         return Err(part.blame(format!("the part must have from 1 to {most} columns")));
     }
-    if let Some(name) =
-        names.iter().find(|name| table.key(name).is_some() || names.iter().filter(|own| own == name).count() > 1)
-    {
+    let mut seen = BTreeSet::new();
+    if let Some(name) = names.iter().find(|&name| table.key(name).is_some() || !seen.insert(name)) {
         return Err(part
             .refuse(format!("`{name}` is named twice, or is a key"), "list the other columns once; keys always stay"));
     }

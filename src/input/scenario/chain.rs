@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::field::{At, Fault, Names};
+use super::field::{At, Fault, Names, count};
 use super::format::{self, Step, WriteDistribution};
 use super::table::{self, Tables};
 use super::{jdbc, step};
@@ -192,10 +192,6 @@ pub fn key_names(columns: &[Column], names: &Option<At<Names>>) -> Result<Vec<St
         return Ok(vec![together]);
     }
     names.read(|names| names.0.iter().map(|name| workload::key_type(columns, name).map(|_| name.clone())).collect())
-}
-
-fn count(given: &Option<At<f64>>, field: &str, most: u32) -> Result<Option<u32>, Fault> {
-    given.as_ref().map(|count| Ok(count.count(field, most.into())? as u32)).transpose()
 }
 
 fn per_row(cost: &Option<At<String>>) -> Result<Seconds, Fault> {

@@ -67,6 +67,11 @@ impl At<f64> {
     }
 }
 
+/// The [`At::count`] of a field that may be left out.
+pub fn count(given: &Option<At<f64>>, field: &str, most: u32) -> Result<Option<u32>, Fault> {
+    given.as_ref().map(|count| Ok(count.count(field, most.into())? as u32)).transpose()
+}
+
 impl At<Scalar> {
     pub fn size(&self, field: &str, most: Bytes) -> Result<Bytes, Fault> {
         self.read(|text| match text.0.parse::<Bytes>()? {

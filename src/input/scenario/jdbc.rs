@@ -1,7 +1,7 @@
 //! The `jdbc` field of a table and of a write.
 
 use super::access::check_key;
-use super::field::{At, Fault, Scalar, given, refuse_others};
+use super::field::{At, Fault, Scalar, count, given, refuse_others};
 use super::format::Jdbc;
 use super::step::time;
 use crate::input::limits;
@@ -80,10 +80,10 @@ pub fn insert(spec: &At<Jdbc>) -> Result<Insert, Fault> {
     let taken = ["database", "costs", "latency", "batch_size", "rewrite_inserts", "transactions"];
     let reading = given!(spec, partition_column, lower_bound, upper_bound, partitions, indexed, fetch_size);
     refuse_others("a JDBC write", &reading, &taken)?;
-    let size = spec.batch_size.as_ref().map(|size| size.count("batch_size", i32::MAX as u64)).transpose()?;
+    let size = count(&spec.batch_size, "batch_size", i32::MAX as u32)?;
     Ok(Insert {
         database: database(spec)?,
-        batch_size: size.map_or(BATCH_SIZE, |size| size as u32),
+        batch_size: size.unwrap_or(BATCH_SIZE),
         rewrites: spec.rewrite_inserts.as_deref() == Some(&true),
         transactions: spec.transactions.as_deref() != Some(&false),
     })
