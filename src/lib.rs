@@ -19,6 +19,7 @@ pub mod eventlog;
 pub mod fit;
 pub mod input;
 pub mod keys;
+pub mod memory;
 pub mod problem;
 pub mod profile;
 pub mod report;

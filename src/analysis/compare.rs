@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Comparison, Outcome, Status, frequency, notes, reason};
+use super::trials::room_for;
+use super::{Comparison, Outcome, Status, copying, frequency, notes, reason};
 use crate::codegen;
+use crate::memory::on_threads_with_room;
 use crate::problem::Problem;
 use crate::run::Run;
 use crate::sim::Simulator;
 use crate::sim::costs::CostTable;
 use crate::strategy::{self, Given, MAX_SALTS, Rewrite, Strategy, WhyNot};
-use crate::units::Seconds;
-use crate::workload::Workload;
+use crate::units::{Seconds, counted};
+use crate::workload::{Shortfall, Workload};
 
 /// A later, less simple candidate must be this much faster to be chosen.
 const CANDIDATE_MARGIN: f64 = 1.01;
@@ -65,8 +67,15 @@ pub fn compare(job: &Workload, options: &Options) -> Result<Comparison, Problem>
     let steps = sim.lower(job);
     let as_is = Arc::new(sim.run_lowered(job, &steps));
     let given = Given { job, steps: &steps, run: &as_is, salts: options.salts };
-    let outcome = |(name, parts): &Combination| outcome(name, combine(&sim, parts, given, &as_is), &as_is);
-    let mut outcomes: Vec<Outcome> = combinations.par_iter().with_max_len(1).map(outcome).collect();
+    let outcome = |(name, parts): &Combination| {
+        let trial = combine(&sim, parts, given, &as_is);
+        let copying = trial.as_ref().ok().and_then(|trial| copying::sentence(&sim, job, &trial.rewrite.job));
+        let mut outcome = outcome(name, trial, &as_is);
+        outcome.reason.extend(copying.filter(|_| outcome.status == Status::Ok));
+        outcome
+    };
+    let all = || combinations.par_iter().with_max_len(1).map(outcome).collect();
+    let mut outcomes: Vec<Outcome> = on_threads_with_room(room_for(&as_is, combinations.len()), all);
     let wall = |outcome: &Outcome| outcome.finished().map_or(0.0, |run| run.times.wall.0);
     outcomes.sort_by(|a, b| a.status.cmp(&b.status).then(wall(a).total_cmp(&wall(b))));
 
@@ -80,10 +89,11 @@ pub fn compare(job: &Workload, options: &Options) -> Result<Comparison, Problem>
         version: job.conf.version,
         executors: job.conf.executors,
         executor_cores: job.conf.executor_cores,
+        dynamic_allocation: job.conf.dynamic_allocation,
         executor_memory: job.conf.executor_memory,
         seed: options.seed,
         costs: options.costs.name.clone(),
-        verdict: reason::verdict(&outcomes, winner, &as_is),
+        verdict: reason::qualified(job.shortfall(), reason::verdict(&outcomes, winner, &as_is)),
         outcomes,
         winner,
         notes: notes::of(job),
@@ -110,6 +120,9 @@ pub(super) fn combine(
     given: Given,
     as_is: &Arc<Run>,
 ) -> Result<Trial, WhyNot> {
+    if matches!(given.job.shortfall(), Some(Shortfall::Failed(_))) && parts.iter().any(|part| part.name() != "as-is") {
+        return Err("the logged run failed, so its log cannot tell whether or when the job would finish".into());
+    }
     let named = |part: &dyn Strategy, why: WhyNot| {
         if parts.len() > 1 { WhyNot(format!("{}: {}", part.name(), why.0)) } else { why }
     };
@@ -127,14 +140,19 @@ pub(super) fn combine(
 fn best(sim: &Simulator, strategy: &dyn Strategy, given: Given, unchanged: &Arc<Run>) -> Result<Trial, WhyNot> {
     let mut best: Option<Trial> = None;
     let wall = |run: &Run| if run.failure.is_some() { f64::INFINITY } else { run.times.wall.0 };
+    let keeps_files = given.job.file_count().is_some() && unchanged.failure.is_none();
+    let mut why_not = "it has nothing to change".to_owned();
     for rewrite in strategy.candidates(&given)? {
         let sim = sim.giving_up_after(Seconds(best.as_ref().map_or(f64::INFINITY, |best| wall(&best.run))));
         let run = if rewrite.changes_nothing() { unchanged.clone() } else { Arc::new(sim.run(&rewrite.job)) };
-        if best.as_ref().is_none_or(|best| wall(&run) * CANDIDATE_MARGIN < wall(&best.run)) {
+        if keeps_files && run.failure.is_none() && !run.writes_as_many_files(unchanged) {
+            let (own, asked) = (counted(run.files_written, "file"), unchanged.files_written);
+            why_not = format!("it would write {own}, and the job's own count of partitions asks for {asked}");
+        } else if best.as_ref().is_none_or(|best| wall(&run) * CANDIDATE_MARGIN < wall(&best.run)) {
             best = Some(Trial { rewrite, run });
         }
     }
-    best.ok_or_else(|| "it has nothing to change".into())
+    best.ok_or(WhyNot(why_not))
 }
 
 fn outcome(strategy: &str, trial: Result<Trial, WhyNot>, as_is: &Run) -> Outcome {
@@ -146,7 +164,7 @@ fn outcome(strategy: &str, trial: Result<Trial, WhyNot>, as_is: &Run) -> Outcome
             Outcome { strategy, status, parameters, settings, edits_plan, code, reason, speedup, run }
         }
         Ok(Trial { rewrite, run }) => Outcome {
-            status: if run.failure.is_some() { Status::Fails } else { Status::Ok },
+            status: Status::of(&run),
             reason: if strategy == "as-is" {
                 reason::of_baseline(as_is)
             } else {

@@ -8,12 +8,15 @@ use crate::codegen::Code;
 use crate::run::Run;
 use crate::spark::Version;
 use crate::units::Bytes;
+use crate::workload::Shortfall;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Comparison {
     pub name: String,
     pub version: Version,
+    /// Under dynamic allocation, the most that the cluster can have.
     pub executors: u32,
+    pub dynamic_allocation: bool,
     pub executor_cores: u32,
     pub executor_memory: Bytes,
     pub seed: u64,
@@ -36,6 +39,8 @@ pub struct Comparison {
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
     Ok,
+    /// Its figures cover only the part of a job that an incomplete log shows.
+    Incomplete,
     Fails,
     NotApplicable,
 }
@@ -78,7 +83,24 @@ pub struct KeyFrequency {
 
 impl Status {
     pub fn name(self) -> &'static str {
-        ["ok", "fails", "not-applicable"][self as usize]
+        ["ok", "incomplete", "fails", "not-applicable"][self as usize]
+    }
+
+    pub fn of(run: &Run) -> Self {
+        match run.failure {
+            Some(_) => Self::Fails,
+            None if run.is_partial => Self::Incomplete,
+            None => Self::Ok,
+        }
+    }
+
+    /// That of a real run.
+    pub fn of_log(shortfall: Option<&Shortfall>) -> Self {
+        match shortfall {
+            Some(Shortfall::Failed(_)) => Self::Fails,
+            Some(Shortfall::Incomplete(_)) => Self::Incomplete,
+            None => Self::Ok,
+        }
     }
 }
 

@@ -4,6 +4,7 @@ pub mod calibrate;
 pub mod capacity;
 mod compare;
 mod comparison;
+mod copying;
 pub mod diagnosis;
 mod frequency;
 mod notes;
@@ -15,5 +16,5 @@ pub mod verify;
 
 pub use compare::{Options, compare};
 pub use comparison::{Comparison, KeyFrequency, Outcome, Status};
-pub use reason::sentence;
+pub use reason::{qualified, sentence};
 pub use trials::{Figures, Progress};

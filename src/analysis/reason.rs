@@ -1,10 +1,11 @@
 //! Why a strategy gains or does not, read from its run and the baseline's.
 
 use super::compare::CLEAR_GAIN;
-use super::{Outcome, Status, traps};
+use super::{Outcome, traps};
 use crate::run::{Run, SkewVerdict, Stage, Verdict};
 use crate::strategy::Rewrite;
 use crate::units::{Bytes, Seconds, counted, three_digits};
+use crate::workload::Shortfall;
 
 /// A figure that moves by less than this factor is not worth a mention.
 const NOTABLE: f64 = 1.2;
@@ -27,7 +28,7 @@ pub fn verdict(outcomes: &[Outcome], winner: Option<usize>, as_is: &Run) -> Stri
     let easier = easier.map(|(name, wall)| format!(" With settings alone, {name} takes {wall}.")).unwrap_or_default();
     match winner.speedup {
         _ if name == "as-is" && outcomes.len() == 1 => format!("The job takes {wall}. {reason}"),
-        _ if name == "as-is" && outcomes.iter().filter(|outcome| outcome.status == Status::Ok).count() == 1 => {
+        _ if name == "as-is" && outcomes.iter().filter_map(Outcome::finished).count() == 1 => {
             format!("Only as-is finishes, in {wall}. {reason}")
         }
         _ if name == "as-is" => format!("No strategy clearly beats as-is, at {wall}. {reason}"),
@@ -39,6 +40,19 @@ pub fn verdict(outcomes: &[Outcome], winner: Option<usize>, as_is: &Run) -> Stri
             )
         }
         None => format!("{name} wins, in {wall}; as it is, the job fails. {reason}{easier}"),
+    }
+}
+
+/// A verdict on the job of a log, with what the reader has to know first if that log is not of a whole run.
+pub fn qualified(shortfall: Option<&Shortfall>, verdict: String) -> String {
+    let Some(shortfall) = shortfall else { return verdict };
+    let cause = sentence(&shortfall.to_string());
+    match shortfall {
+        Shortfall::Failed(_) => format!(
+            "{cause} The time until then is not the job's time, so nothing is predicted. `skewsim diagnose` shows what \
+             went wrong. If the job caught that error and did all its work, pass --whole-run."
+        ),
+        Shortfall::Incomplete(_) => format!("{cause} All figures are for the logged part only. {verdict}"),
     }
 }
 
@@ -66,7 +80,21 @@ pub fn of_rewrite(rewrite: &Rewrite, run: &Run, as_is: &Run) -> String {
             if run.times.wall.0 / as_is.times.wall.0 >= CLEAR_GAIN { "that is slower" } else { "that gains nothing" }
         )
     };
-    format!("{} {}", sentence(&format!("it {}", rewrite.action)), sentence(&effect)) + &pace(run)
+    format!("{} {}", sentence(&format!("it {}", rewrite.action)), sentence(&effect))
+        + &side_effects(run, as_is, &effect)
+        + &pace(run)
+}
+
+/// Further sentences on what else a fix brings with it, unless its `effect` has said so.
+fn side_effects(run: &Run, as_is: &Run, effect: &str) -> String {
+    let mut text = String::new();
+    if run.lookup_time.0 > 0.0 {
+        text += &format!(" About {} of its time goes to the query that finds the hot keys.", run.lookup_time);
+    }
+    if as_is.failure.is_none() && !run.writes_as_many_files(as_is) && !effect.contains("files written") {
+        text += &format!(" It writes {} in place of {}.", counted(run.files_written, "file"), as_is.files_written);
+    }
+    text
 }
 
 /// A further sentence on whether a stream keeps up.
@@ -87,7 +115,7 @@ fn changes(before: &Run, after: &Run, verb: &str, moved: impl Fn(f64, f64) -> bo
         moved(of(before).get(), of(after).get())
             .then(|| (what.to_owned(), of(before).to_string(), of(after).to_string()))
     };
-    let tasks = |run: &Run| run.stages.iter().map(|stage| stage.tasks.len()).sum::<usize>();
+    let tasks = Run::task_count;
     let holds_up = |run: &Run| run.longest_task().0 > run.times.wall.0 / 4.0;
     let driver = time("the driver's own time", |run| run.times.wall - run.times.job);
     let driver_leads = [before, after].iter().any(|run| run.times.job.0 < run.times.wall.0 / 2.0);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::compare::{Trial, combine};
-use crate::run::{Run, Times};
+use crate::run::{Run, Task, Times};
 use crate::sim::Simulator;
 use crate::sim::plan::Steps;
 use crate::strategy::{Given, Strategy, WhyNot};
@@ -14,6 +14,13 @@ use crate::workload::Workload;
 
 /// Hears how many steps are done, and of how many if that is known.
 pub type Progress<'a> = &'a (dyn Fn(usize, Option<usize>) + Sync);
+
+/// The bytes that each thread needs to try strategies on a job like that of `run`, and to keep so many of their runs.
+pub(super) fn room_for(run: &Run, kept: usize) -> u64 {
+    /// What simulating a stage takes for each of its tasks, beside the best run so far. It was measured on scans.
+    const AT_WORK: usize = 250;
+    (run.task_count() * (AT_WORK + kept * size_of::<Task>())) as u64
+}
 
 /// What is kept of a run that finishes.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -38,7 +45,7 @@ impl Figures {
             (core, longest) = (core + task.duration().0, longest.max(task.duration().0));
             (shuffled, spilled) = (shuffled + task.write_bytes, spilled + task.spill);
         }
-        let tasks = run.stages.iter().map(|stage| stage.tasks.len()).sum();
+        let tasks = run.task_count();
         Ok(Self { times: run.times, core: Seconds(core), longest_task: Seconds(longest), shuffled, spilled, tasks })
     }
 

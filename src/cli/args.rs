@@ -82,6 +82,7 @@ pub(super) enum Command {
     Machines,
     /// Run the fixes on real Spark, and print predicted beside measured
     #[command(after_help = super::verify::EXAMPLES, mut_arg("no_charts", hide), mut_arg("spark_version", hide))]
+    #[command(mut_arg("whole_run", hide))]
     #[command(mut_arg("strategies", |flag| flag.help("A strategy to run beside as-is; repeat for more [default: the best two]")))]
     Verify(super::verify::VerifyArgs),
     /// Fit the costs to your Spark, from a short run or from event logs
@@ -134,6 +135,9 @@ pub(super) struct JobArgs {
     /// A cost file from `skewsim calibrate` [default: the built-in costs]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Simulation")]
     pub costs: Option<PathBuf>,
+    /// Take a log as that of a whole run, even if it seems to have failed or to be incomplete
+    #[arg(long, help_heading = "Simulation")]
+    pub whole_run: bool,
 
     /// A Spark setting; repeat for more
     #[arg(long, value_name = "KEY=VALUE", value_parser = setting, help_heading = "Spark")]
@@ -141,7 +145,7 @@ pub(super) struct JobArgs {
     /// Spark settings from a file such as spark-defaults.conf
     #[arg(long, value_name = "FILE", help_heading = "Spark")]
     pub properties_file: Option<PathBuf>,
-    /// Executors, each with its own processors, disks and network
+    /// Executors, each with its own processors, disks and network. With dynamic allocation, the first count
     #[arg(long, value_name = "N", allow_negative_numbers = true, help_heading = "Spark")]
     pub num_executors: Option<String>,
     /// Slots in each executor
@@ -150,7 +154,7 @@ pub(super) struct JobArgs {
     /// Heap of each executor, such as 16g
     #[arg(long, value_name = "SIZE", help_heading = "Spark")]
     pub executor_memory: Option<String>,
-    /// Whose rules and defaults apply: 3.5 or 4 [default: the scenario's, or 4]
+    /// Whose rules and defaults apply: 3.5, 4.0 to 4.3, or 4 for the newest [default: the input's, or 4]
     #[arg(long, value_name = "VERSION", help_heading = "Spark")]
     pub spark_version: Option<Version>,
 }

@@ -9,6 +9,8 @@ use super::console::{print, tell};
 use super::verify::SparkArgs;
 use crate::analysis::calibrate::{self, Calibration};
 use crate::analysis::verify::{Spark, Watch};
+use crate::eventlog::Application;
+use crate::problem::Problem;
 use crate::spark::Conf;
 use crate::units::Bytes;
 use crate::{eventlog, report};
@@ -57,7 +59,7 @@ struct ClusterArgs {
 pub(super) fn run(args: CalibrateArgs) -> Result<(), Failure> {
     let calibration = match args.logs.is_empty() {
         true => probe(args.cluster, args.spark)?,
-        false => calibrate::from_logs(args.logs.iter().map(|log| eventlog::read(log)))?,
+        false => calibrate::from_logs(args.logs.iter().map(|log| read(log)))?,
     };
     print(|out| report::print_calibration(&calibration, args.print.format, out))?;
     let mut written = None;
@@ -69,6 +71,14 @@ pub(super) fn run(args: CalibrateArgs) -> Result<(), Failure> {
         tell(format_args!("use them with --costs {}", path.display()));
     }
     Ok(())
+}
+
+fn read(log: &str) -> Result<Application, Problem> {
+    let application = eventlog::read(log)?;
+    if let Some(shortfall) = application.shortfall() {
+        tell(format_args!("note: {}: {shortfall}; only the stages that succeeded are used", eventlog::name(log)));
+    }
+    Ok(application)
 }
 
 fn probe(asked: ClusterArgs, spark: SparkArgs) -> Result<Calibration, Failure> {
@@ -87,7 +97,7 @@ fn probe(asked: ClusterArgs, spark: SparkArgs) -> Result<Calibration, Failure> {
         let heap = Bytes(HEAP_PER_CORE.0 * u64::from(conf.executor_cores));
         conf.executor_memory = machine.map_or(heap, |machine| heap.min(machine.heap));
     }
-    conf.version = spark.version;
+    conf.move_to(spark.version);
     let stop = super::interrupt::defer();
     Ok(calibrate::from_probes(&spark, &conf, runs, Watch { progress: &|step| tell(step), stop })?)
 }

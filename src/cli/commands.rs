@@ -31,7 +31,11 @@ pub(super) fn execute(command: Command) -> Result<(), Failure> {
         Command::List { print: args } => print(|out| catalogue().print(args.format, out)),
         Command::New { name, from } => {
             let name = name.as_deref();
-            let scenario = from.map_or_else(|| input::starter(name), |log| input::scenario_from_log(&log, name))?;
+            let (scenario, notes) = match from {
+                Some(log) => input::scenario_from_log(&log, name)?,
+                None => (input::starter(name)?, Vec::new()),
+            };
+            tell_notes(&notes);
             print(|out| out.write_all(scenario.as_bytes()))
         }
         Command::Schema => print(|out| writeln!(out, "{}", input::schema().trim_end())),
@@ -98,6 +102,7 @@ fn compare(job: JobArgs) -> Result<Comparison, Problem> {
 pub(super) fn load(job: JobArgs) -> Result<(Workload, Options), Problem> {
     let changes = Changes {
         spark_version: job.spark_version,
+        whole_run: job.whole_run,
         properties_file: job.properties_file,
         conf: job.conf,
         executors: job.num_executors,

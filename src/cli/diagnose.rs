@@ -39,6 +39,9 @@ pub(super) struct DiagnoseArgs {
     /// Exit with status 1 on a cause such as skew, or past a limit such as time=30m
     #[arg(long, value_name = "BUDGET", value_delimiter = ',', long_help = FAIL_ON)]
     fail_on: Vec<String>,
+    /// Take a log as that of a whole run, even if it seems to have failed or to be incomplete
+    #[arg(long)]
+    whole_run: bool,
     #[command(flatten)]
     print: PrintArgs,
     #[command(flatten)]
@@ -52,7 +55,7 @@ pub(super) fn diagnose(args: DiagnoseArgs) -> Result<(), Failure> {
     }
     let (mut logs, mut runs) = (Vec::new(), Vec::new());
     for (at, source) in args.logs.iter().enumerate() {
-        let application = eventlog::read(source)?;
+        let application = eventlog::Application { is_taken_as_whole: args.whole_run, ..eventlog::read(source)? };
         let diagnosis = Diagnosis::new(&eventlog::name(source), &application);
         // A baseline needs no remedies, and a list of many logs has no room for them.
         let is_in_focus = args.logs.len() <= 2 && at + 1 == args.logs.len();

@@ -39,6 +39,8 @@ enum Failure {
 /// Runs the process's command line. The status is 0 when done, 2 for bad input or usage, and 1 for anything else.
 pub fn main() -> ExitCode {
     interrupt::watch();
+    #[cfg(unix)]
+    crate::memory::fit_threads_to_limit();
     let Err(failure) = commands::execute(args::Cli::parse().command) else {
         return ExitCode::SUCCESS;
     };

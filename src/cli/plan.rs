@@ -91,7 +91,7 @@ fn input(job: &JobArgs) -> Vec<String> {
         spark_version.map(|version| ("--spark-version", version.to_string())),
     ];
     let flags = scales.chain(others.into_iter().flatten()).flat_map(|(flag, value)| [flag.to_owned(), value]);
-    [input.to_owned()].into_iter().chain(flags).collect()
+    [input.to_owned()].into_iter().chain(flags).chain(job.whole_run.then(|| "--whole-run".to_owned())).collect()
 }
 
 fn deadline(text: &str) -> Result<Seconds, String> {

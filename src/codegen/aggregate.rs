@@ -3,6 +3,7 @@
 use super::columns::{Column, Content};
 use super::program::{Action, Expr, Shuffle};
 use super::translate::Translation;
+use crate::keys::Key;
 use crate::spark::value::KeyType;
 use crate::workload::{Aggregate, Function};
 
@@ -22,6 +23,13 @@ impl Translation<'_> {
         let name = self.names.get(&aggregate.output);
         let mut values = match &of {
             Some(of) if aggregate.function == Function::Avg && is_first_phase => self.partial_average(name, of),
+            // A sum of a decimal has ten more digits, and a sum of those sums would have twenty.
+            Some(
+                of @ Column { content: Content::Key(Key { kind: KeyType::Decimal { precision, scale }, .. }), .. },
+            ) if aggregate.function == Function::Sum && is_first_phase => {
+                let kind = KeyType::Decimal { precision: (precision + 10).min(38), scale: *scale };
+                vec![(Column { name, content: Content::PartialSum(kind.to_string()) }, Expr::call("sum", [of.value()]))]
+            }
             Some(of) => vec![measure(name, aggregate.function, of)],
             None => vec![(Column { name, content: Content::Number }, Expr::call("count", [Expr::Star]))],
         };
@@ -73,6 +81,7 @@ fn measure(name: String, function: Function, of: &Column) -> (Column, Expr) {
             kind.iter().fold(Expr::call("try_divide", sums), Expr::cast)
         }
         (Function::Avg, _) => Expr::call("avg", [number(of)]),
+        (Function::Sum, Content::PartialSum(kind)) => Expr::call("sum", [column()]).cast(kind),
         (Function::Sum, _) => Expr::call("sum", [number(of)]),
         (Function::Count, _) => Expr::call("count", [column()]),
         (Function::CountDistinct, _) => Expr::CountDistinct(Box::new(column())),
@@ -87,7 +96,7 @@ fn is_numeric(column: &Column) -> bool {
         Content::Key(key) => {
             key.kind.is_integral() || matches!(key.kind, KeyType::Float | KeyType::Double | KeyType::Decimal { .. })
         }
-        Content::Salt | Content::Number | Content::PartialAverage { .. } => true,
+        Content::Salt | Content::Number | Content::PartialSum(_) | Content::PartialAverage { .. } => true,
         Content::Payload | Content::Bundle(_) | Content::Bound | Content::Other | Content::List => false,
     }
 }

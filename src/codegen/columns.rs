@@ -28,6 +28,8 @@ pub enum Content {
     Other,
     Number,
     List,
+    /// The sum of a decimal in a first phase, with the type that the whole sum has.
+    PartialSum(String),
     /// The sum of an average's first phase, with the column that has the count and the type of the average.
     PartialAverage {
         count: String,
@@ -82,6 +84,15 @@ pub fn keeps_the_rest(outputs: &[(String, workload::Expr)], input: &[workload::C
         workload::Expr::Computed { .. } => false,
     };
     outputs.iter().all(is_simple) && input.iter().all(|column| column.key.is_some() || uses(&column.name) == 1)
+}
+
+/// Whether a task that runs again gets `node`'s rows in the same order, as it does from files and not from a shuffle.
+pub fn keeps_its_order(job: &Workload, node: NodeId) -> bool {
+    job.under(node).into_iter().all(|node| match &job[node].op {
+        Op::Source(table) => table.access.jdbc().is_none() && table.access.trigger.is_none(),
+        Op::Filter(_) | Op::Project(_) | Op::Derive(_) | Op::Udf(_) | Op::Salt(_) | Op::Bucket(_) => true,
+        _ => false,
+    })
 }
 
 pub fn reads(job: &Workload) -> BTreeMap<NodeId, Reads> {

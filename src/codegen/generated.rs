@@ -98,6 +98,12 @@ fn typed(number: Expr, kind: KeyType) -> Expr {
         KeyType::Long => number,
         KeyType::Date => Expr::call("date_from_unix_date", [number.cast("int")]),
         KeyType::Timestamp => Expr::call("timestamp_micros", [number]),
+        KeyType::TimestampNtz => {
+            let seconds = number.cast("decimal(20,0)").binary(Operator::Over, Expr::Integer(1_000_000));
+            let none = || Expr::Integer(0);
+            Expr::clock_epoch()
+                .binary(Operator::Plus, Expr::call("make_dt_interval", [none(), none(), none(), seconds]))
+        }
         KeyType::Binary => number.cast("string").cast(kind),
         _ => number.cast(kind),
     }

@@ -64,7 +64,8 @@ pub fn source(table: &Table, read: &JdbcRead) -> Connection {
             ("numPartitions", bounds.partitions.to_string()),
         ]);
     }
-    options.extend(read.fetch_size.map(|rows| ("fetchsize", rows.to_string())));
+    options.extend(read.fetch_size.filter(|_| !read.ignores_fetch_size()).map(|rows| ("fetchsize", rows.to_string())));
+    options.extend(read.has_cursor.then(|| ("useCursorFetch", "true".to_owned())));
     Connection { variables: "JDBC_SOURCE", options, note: read.bounds.as_ref().map(|_| BOUNDS) }
 }
 

@@ -57,7 +57,8 @@ pub fn generate(job: &Workload, settings: &[(String, String)]) -> Code {
 fn programs(job: &Workload, settings: &[(String, String)]) -> Vec<Program> {
     let tables = job.tables();
     let once = tables.iter().filter(|table| table.access.is_rewritten).map(|table| layout::program(job, table));
-    once.chain([Program { stream: stream::of(job, settings), ..translate::program(job) }]).collect()
+    once.chain([Program { stream: stream::of(job, settings), ..translate::program(job, translate::Inputs::Tables) }])
+        .collect()
 }
 
 /// The parts that are not empty, with a blank line between them.

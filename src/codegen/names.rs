@@ -14,9 +14,9 @@ const SQL_WORDS: &str = "all and anti any as authorization between both by call 
 
 /// Python's keywords, and the names that the printed code or its reader relies on.
 const PYTHON_WORDS: &str = "add and as assert async await break checkpoint_path class continue dataframe def del elif \
-    else except expressions f false finally for from global hashlib if import in is lambda list n name \
+    else except expressions f false finally for from global hashable_columns hashlib if import in is lambda list n name \
     new_checkpoint_path none nonlocal not or os output_path output_table pa pass pc pd query raise range re reduce \
-    result return spark sum sums terms true try value while window with write_batch yield";
+    result return spark stable_columns sum sums terms true try value while window with write_batch yield";
 
 /// Whether SQL reads `name` as an identifier without quotes.
 pub fn is_plain(name: &str) -> bool {

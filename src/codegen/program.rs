@@ -214,6 +214,7 @@ pub enum Expr {
     Column(String),
     /// Every column, as the argument of a function.
     Star,
+    Row(Row),
     Null,
     Integer(i128),
     Boolean(bool),
@@ -250,6 +251,18 @@ pub enum Expr {
     },
 }
 
+/// The columns of a step that a salt can hash, whether the scenario lists them or not, as a function's arguments.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Row {
+    pub frame: String,
+    /// Columns that can differ when a task runs again.
+    pub except: Vec<String>,
+    /// It may have other such columns, whose names are not known.
+    pub may_be_unstable: bool,
+    /// The columns that the scenario lists, for a Spark whose SQL has no `* EXCEPT`.
+    pub listed: Option<Vec<Expr>>,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Operator {
     And,
@@ -261,6 +274,7 @@ pub enum Operator {
     /// `<=>`
     Same,
     Plus,
+    Minus,
     Times,
     /// Division with a fraction.
     Over,
@@ -297,6 +311,22 @@ impl Expr {
     /// A hash of `parts`, from 0 to `buckets` - 1.
     pub fn bucket(parts: impl IntoIterator<Item = Self>, buckets: impl Into<i128>) -> Self {
         Self::call("pmod", [Self::call("xxhash64", parts), Self::Integer(buckets.into())])
+    }
+
+    /// The start of 1970, as a `timestamp_ntz`.
+    pub fn clock_epoch() -> Self {
+        Self::Text("1970-01-01".to_owned()).cast("timestamp_ntz")
+    }
+
+    /// Whether it is a salt that SQL spells with `*`.
+    pub fn has_star_row(&self) -> bool {
+        match self {
+            Self::Row(row) => row.listed.is_none(),
+            Self::Cast(value, _) => value.has_star_row(),
+            Self::Call(_, arguments) => arguments.iter().any(Self::has_star_row),
+            Self::If(parts) => parts.iter().any(Self::has_star_row),
+            _ => false,
+        }
     }
 
     pub fn is_column(&self, name: &str) -> bool {

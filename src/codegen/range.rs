@@ -20,6 +20,11 @@ impl Translation<'_> {
             let number = match kind {
                 Some(KeyType::Date) => Expr::call("unix_date", [value]),
                 Some(KeyType::Timestamp) => Expr::call("unix_micros", [value]),
+                // A cast to an instant would put the hour that a zone skips after the next one.
+                Some(KeyType::TimestampNtz) => {
+                    let seconds = value.binary(Operator::Minus, Expr::clock_epoch()).cast("decimal(20,6)");
+                    seconds.binary(Operator::Times, Expr::Integer(1_000_000)).cast("bigint")
+                }
                 _ => value,
             };
             Expr::call("floor", [number.binary(Operator::Over, Expr::Integer(bucket.width))])

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::problem::Problem;
 use crate::workload::{
-    Aggregate, Derive, Exchange, Expr, Filter, Join, NodeId, Op, Purpose, Salt, Table, Udf, Workload,
+    Aggregate, Derive, Exchange, Expr, Filter, Join, Lookup, NodeId, Op, Purpose, Salt, Table, Udf, Workload,
 };
 
 /// The operators from `root` down to the tables or the logged stages, with each stand-in as the columns it stands for.
@@ -14,9 +14,9 @@ pub fn split(job: &Workload, root: NodeId) -> Result<Workload, Problem> {
     let mut part = Workload::new(job.name.clone(), job.conf.clone(), splitter.table(job.leading_table(root)));
     let root = splitter.copy(root, &mut part, &mut BTreeMap::new())?;
     part.set_root(root);
-    let tables = job.tables();
-    let keys = tables.iter().flat_map(|table| &table.keys).filter(|(name, _)| splitter.stands_in(name));
-    part.stand_ins = keys.map(|(name, _)| splitter.first(name)).collect();
+    let tables = part.tables();
+    let lookups = job.lookups.iter().filter(|lookup| tables.iter().any(|table| table.name == lookup.table));
+    part.lookups = lookups.map(|lookup| splitter.lookup(lookup)).collect();
     Ok(part)
 }
 
@@ -83,6 +83,11 @@ impl Splitter<'_> {
         Ok(copied)
     }
 
+    fn lookup(&self, lookup: &Lookup) -> Lookup {
+        let filters = lookup.filters.iter().map(|(column, keys)| (self.first(column), keys.clone())).collect();
+        Lookup { tested: self.first(&lookup.tested), column: self.first(&lookup.column), filters, ..lookup.clone() }
+    }
+
     fn filter(&self, filter: Filter) -> Filter {
         match filter {
             Filter::Keys { column, keys } => Filter::Keys { column: self.first(&column), keys },
@@ -116,7 +121,8 @@ impl Splitter<'_> {
                 Op::Project(once_each(outputs, |(name, _)| name))
             }
             Op::Salt(salt) => {
-                Op::Salt(Salt { scope: salt.scope.map(|(column, keys)| (self.first(&column), keys)), ..salt })
+                let of = self.all(&salt.of);
+                Op::Salt(Salt { scope: salt.scope.map(|(column, keys)| (self.first(&column), keys)), of, ..salt })
             }
             Op::Join(join) => Op::Join(Join { on: self.all(&join.on), ..join }),
             Op::Aggregate(own) => Op::Aggregate(Aggregate { by: self.all(&own.by), of: first(own.of), ..own }),

@@ -23,10 +23,23 @@ pub struct Translation<'a> {
     pub columns: Vec<Vec<Column>>,
     pub variables: Namer,
     pub live: Vec<NodeId>,
+    pub inputs: Inputs,
+    /// For each column whose hot keys a query finds, the name of that query.
+    pub lists: BTreeMap<String, String>,
 }
 
-pub fn program(job: &Workload) -> Program {
-    let mut translation = Translation::new(job);
+/// Where the rows of a job's tables come from.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Inputs {
+    Tables,
+    /// From the user's unknown code, over tables.
+    FromScans,
+    /// From the user's unknown code, over shuffles whose blocks arrive in any order.
+    FromShuffles,
+}
+
+pub fn program(job: &Workload, inputs: Inputs) -> Program {
+    let mut translation = Translation { inputs, ..Translation::new(job) };
     let tables = job.tables();
     let reads: Vec<usize> = tables.iter().map(|table| translation.read(table)).collect();
     // In SQL, a step with a table's name would hide that table.
@@ -60,6 +73,8 @@ impl<'a> Translation<'a> {
             columns: Vec::new(),
             variables: Namer::for_variables(),
             live: job.live(),
+            inputs: Inputs::Tables,
+            lists: BTreeMap::new(),
         }
     }
 
@@ -69,6 +84,7 @@ impl<'a> Translation<'a> {
         match &job[node].op {
             Op::Filter(filter) => {
                 let role = match filter {
+                    Filter::Keys { keys, .. } if *keys == KeySet::not_null() => "kept",
                     Filter::Keys { keys: KeySet::Only(_), .. } => "chosen",
                     Filter::Keys { keys: KeySet::Except(_) | KeySet::NotBelow(_), .. } => "rest",
                     _ => "kept",
@@ -123,6 +139,7 @@ impl<'a> Translation<'a> {
                 // A filter before a join whose rows go into a union only divides that join in two.
                 let divides = self
                     .readers(node)
+                    .filter(|&reader| matches!(self.job[reader].op, Op::Join(_)))
                     .flat_map(|join| self.readers(join))
                     .any(|next| matches!(self.job[next].op, Op::Union));
                 (self.is_among(input, column, keys, divides), None)

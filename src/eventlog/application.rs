@@ -20,6 +20,8 @@ pub struct Application {
     pub spark_version: Option<String>,
     /// Whether the tasks ran inside the driver, as with `local[N]`.
     pub local: bool,
+    /// Databricks writes no application end, so there its absence says nothing.
+    pub is_from_databricks: bool,
     /// `None` if the log's environment line is missing or broken.
     pub settings: Option<Settings>,
     /// Milliseconds since 1970. Without it, moments count from the first job or task.
@@ -39,6 +41,7 @@ pub struct Application {
     pub queries: Vec<Query>,
     /// The micro-batches of each run of a stream, in order, by Spark's id for the run.
     pub streams: BTreeMap<String, Vec<Batch>>,
+    pub stream_ends: Vec<StreamEnd>,
     /// The RDDs that were marked for caching, by RDD id.
     pub cached: BTreeMap<u32, CachedRdd>,
     /// All `SparkListenerStageCompleted` events.
@@ -48,6 +51,17 @@ pub struct Application {
     pub gaps: Gaps,
     /// Spark 4 logs it.
     pub exit_code: Option<i32>,
+    /// The user knows that the run did all its work, whatever the log suggests.
+    pub is_taken_as_whole: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct StreamEnd {
+    pub at: Seconds,
+    /// Otherwise it was stopped, or ran out of input.
+    pub has_failed: bool,
+    /// The class of the exception, if the log names one.
+    pub failure: Option<String>,
 }
 
 /// The ways in which a log's files fall short of the whole application.
@@ -91,6 +105,8 @@ pub struct Job {
     pub start: Seconds,
     pub end: Seconds,
     pub ending: Ending,
+    /// It failed only because it was cancelled, by the user, by AQE or by Spark's shutdown.
+    pub is_cancelled: bool,
     /// The ids of the stages that it lists, skipped ones included.
     pub stage_ids: Vec<u32>,
     /// The stage attempts that ran for it.
@@ -250,6 +266,11 @@ impl Stage {
     /// The attempts that held a slot.
     pub fn attempts(&self) -> impl Iterator<Item = &Task> {
         self.tasks.iter().filter(|task| task.outcome != Outcome::Resubmitted)
+    }
+
+    /// The time of all its attempts.
+    pub fn task_time(&self) -> Seconds {
+        self.attempts().map(Task::duration).sum()
     }
 
     pub fn successes(&self) -> impl Iterator<Item = &Task> {

@@ -10,7 +10,7 @@ use super::column::Column;
 use super::event::{Block, Event, Events, JobChange, Launch, QueryChange, StageInfo, TaskEnd};
 use super::executors::Executors;
 use super::lineage::{self, Listing};
-use super::query::{AccumulatorId, Query};
+use super::query::{AccumulatorId, Query, QueryEnding};
 use super::refusal::{Refusal, STAGE_SHARE};
 use super::{placement, weight};
 use crate::units::{Bytes, Seconds};
@@ -91,7 +91,7 @@ impl Builder {
                 self.application.spark_version = version.take().or(self.application.spark_version.take());
                 if let Some(part) = *part {
                     self.application.gaps.missing_part |= part > self.next_part;
-                    self.next_part = part + 1;
+                    (self.next_part, self.application.is_from_databricks) = (part + 1, true);
                 }
             }
             Event::Environment(properties) => {
@@ -128,11 +128,19 @@ impl Builder {
             }
             Event::QueryEnd(change) => {
                 let end = self.moment(change.time);
-                self.change_query(change.id, |query| query.end = later(end, query.start));
+                self.change_query(change.id, |query| {
+                    query.end = later(end, query.start);
+                    (query.ending, query.failure) =
+                        (change.ending.unwrap_or(QueryEnding::Ended), change.failure.take());
+                });
                 self.queries.get(&change.id).map(|index| self.running_queries.remove(index));
             }
             Event::Progress(report) => {
                 self.application.streams.entry(take(&mut report.run)).or_default().push(report.batch);
+            }
+            Event::StreamEnd(end) => {
+                end.at = self.moment(None);
+                self.application.stream_ends.push(take(end));
             }
         }
     }
@@ -175,6 +183,7 @@ impl Builder {
         }
         job.end = later(end, job.start);
         job.ending = if event.succeeded { Ending::Succeeded } else { Ending::Failed };
+        job.is_cancelled = event.is_cancelled;
     }
 
     /// The index of a stage attempt, which is added when it is first mentioned.

@@ -37,6 +37,7 @@ impl Application {
             spark_version: self.spark_version.clone(),
             local: self.local,
             settings: self.settings.clone(),
+            start_epoch_ms: Some(self.start_epoch_ms.unwrap_or_default().saturating_add((start.0 * 1e3) as i64)),
             end: Some(moved(end)),
             last_event: moved(end),
             executors: self.executors.iter().map(executor).collect(),

@@ -11,6 +11,7 @@ mod excerpt;
 mod executors;
 mod framing;
 mod history;
+mod keys;
 mod lineage;
 mod lines;
 mod names;
@@ -20,15 +21,19 @@ mod query;
 mod refusal;
 mod run;
 mod settings;
+mod shortfall;
 mod unpack;
 mod weight;
 
 use std::io::{self, Read};
 use std::path::Path;
 
-pub use application::{Application, Batch, CachedRdd, Ending, Executor, Gaps, Job, Outcome, Settings, Stage, Task};
+pub use application::{
+    Application, Batch, CachedRdd, Ending, Executor, Gaps, Job, Outcome, Settings, Stage, StreamEnd, Task,
+};
 pub use column::Column;
-pub use query::{AccumulatorId, Columns, JdbcWrite, MetricName, Operator, Plan, Query, metric};
+pub use keys::Keys;
+pub use query::{AccumulatorId, Columns, JdbcWrite, MetricName, Operator, Plan, Query, QueryEnding, metric};
 use refusal::Refusal;
 use unpack::{Sink, Text, Unpacker};
 

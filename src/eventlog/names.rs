@@ -3,7 +3,7 @@
 const FORMATS: [&str; 10] =
     ["parquet", "orc", "csv", "json", "text", "avro", "hive", "ExistingRDD", "JDBCRelation", "OneRowRelation"];
 
-fn is_word(c: char) -> bool {
+pub(super) fn is_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
@@ -44,29 +44,14 @@ pub(super) fn exception(message: &str) -> Option<String> {
         .map(str::to_owned)
 }
 
-/// The columns in the first bracketed list. Spark prints a column as `name#12`, which tells it from a literal.
-pub(super) fn columns_in_first_list(text: &str, opening: char) -> Vec<String> {
-    let text = text.replacen("(skew=true)", "", 1);
-    let Some((_, list)) = text.split_once(opening) else { return Vec::new() };
-    let mut columns: Vec<String> = Vec::new();
-    let mut depth = 0;
-    for (at, c) in list.char_indices() {
-        match c {
-            '(' | '[' => depth += 1,
-            ')' | ']' if depth == 0 => break,
-            ')' | ']' => depth -= 1,
-            '#' if list[at + 1..].starts_with(|c: char| c.is_ascii_digit()) => {
-                let before = list[..at].trim_end_matches(is_word);
-                let name = &list[before.len()..at];
-                let stands_alone = before.is_empty() || before.ends_with([' ', '(', '[', ',']);
-                if stands_alone && !name.is_empty() && !columns.iter().any(|known| known == name) {
-                    columns.push(name.to_owned());
-                }
-            }
-            _ => {}
-        }
-    }
-    columns
+/// Whether the message of a job's or a query's failure only says that it was told to stop.
+pub(super) fn is_cancellation(message: &str) -> bool {
+    let first = message.lines().next().unwrap_or_default();
+    // Any other text after these words is the user's own.
+    let own = first.trim_start_matches("org.apache.spark.SparkException: ");
+    let is_job = own.strip_prefix("Job ").map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == ' '));
+    is_job.is_some_and(|rest| rest.starts_with("cancelled"))
+        || ["[SPARK_JOB_CANCELLED]", "java.lang.InterruptedException"].iter().any(|start| own.starts_with(start))
 }
 
 #[cfg(test)]
@@ -92,9 +77,9 @@ mod tests {
     }
 
     #[test]
-    fn key_lists_give_columns_and_no_literals() {
-        let exchange = "Exchange hashpartitioning(coalesce(id#1L, ann@x.org), day#2, id#1L, 200), [plan_id=#9]";
-        assert_eq!(columns_in_first_list(exchange, '('), ["id", "day"]);
-        assert_eq!(columns_in_first_list("SortMergeJoin(skew=true) [a#1], [b#2], Inner", '['), ["a"]);
+    fn a_cancellation_is_told_from_a_failure_that_mentions_one() {
+        let stops = ["Job 79 cancelled because SparkContext was shut down", "[SPARK_JOB_CANCELLED] Job 5 cancelled"];
+        assert!(stops.into_iter().all(is_cancellation));
+        assert!(!is_cancellation("Job aborted due to stage failure: the order was cancelled"));
     }
 }

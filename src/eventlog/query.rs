@@ -6,7 +6,6 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::application::Settings;
-use super::names;
 use crate::spark::join::JoinType;
 use crate::units::Seconds;
 
@@ -61,6 +60,9 @@ pub struct Query {
     pub id: u64,
     pub start: Seconds,
     pub end: Seconds,
+    pub ending: QueryEnding,
+    /// The class of the exception that ended it, if the log names one.
+    pub failure: Option<String>,
     /// The settings that the session had changed.
     pub settings: Settings,
     /// The plan after AQE's last update, if there is one.
@@ -72,6 +74,18 @@ pub struct Query {
     pub columns: Columns,
     /// Set if it writes to a database, or is a part of a query that does.
     pub jdbc_write: Option<JdbcWrite>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum QueryEnding {
+    Succeeded,
+    Failed,
+    Cancelled,
+    /// Before 3.4, Spark does not log how a query ended.
+    Ended,
+    /// The log ends first.
+    #[default]
+    Unfinished,
 }
 
 /// The columns that a query's projections compute. Spark numbers columns in the order in which the driver makes them.
@@ -110,6 +124,9 @@ pub struct Operator {
 }
 
 impl Operator {
+    /// The bytes that are kept of its text.
+    pub(super) const MOST_TEXT: usize = 4096;
+
     pub fn metric(&self, name: &str) -> Option<AccumulatorId> {
         let name = MetricName::of(name);
         self.metrics.iter().find(|&&(known, _)| known == name).map(|&(_, id)| id)
@@ -148,13 +165,6 @@ impl Operator {
         ["WholeStageCodegen", "InputAdapter", "AdaptiveSparkPlan", "ReusedExchange"].contains(&self.name.as_str())
             || self.name.ends_with("QueryStage")
             || self.is_adaptive_read()
-    }
-
-    /// The columns that an exchange partitions by, that a join's left side matches on, or that an aggregate groups by.
-    pub fn key_columns(&self) -> Vec<String> {
-        let opening = if self.is_shuffle() { '(' } else { '[' };
-        let keyed = self.is_shuffle() || self.name.ends_with("Join") || self.name.ends_with("Aggregate");
-        if keyed { names::columns_in_first_list(&self.text, opening) } else { Vec::new() }
     }
 }
 

@@ -24,13 +24,13 @@ impl Application {
     /// The given settings over the release's defaults. A value that cannot be read, such as a redacted one, leaves
     /// the default. The cluster's size is as it was asked for: `executors` has what was granted.
     pub fn conf(&self, job: Option<&Job>) -> Conf {
-        let release = self.release().unwrap_or_default();
-        let mut conf = Conf::new(if release.0 >= 4 { Version::V4 } else { Version::V3 });
-        conf.adaptive = release >= (3, 2);
+        // The logs of Spark 1.2 and before do not name their release.
+        let (major, minor) = self.release().unwrap_or((1, 2));
+        let mut conf = Conf::new(Version::new(major, minor).min(Version::V4));
         for (name, value) in self.given_settings(job) {
             conf.set_if_modelled(name, value).ok();
         }
-        conf.adaptive &= release.0 >= 3;
+        conf.move_to(conf.version);
         conf
     }
 }

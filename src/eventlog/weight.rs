@@ -32,6 +32,7 @@ pub(super) fn of(event: &Event) -> u64 {
         Event::QueryReplanned(query) => of_plan(&query.plan),
         Event::QueryMetrics(query) => entries(query.updates.len()) / 2,
         Event::Progress(_) => ENTRY,
+        Event::StreamEnd(end) => ENTRY + end.failure.as_ref().map_or(0, |class| class.len() as u64),
         Event::ProfileAdded(_) => RECORD,
         _ => 0,
     }

@@ -4,6 +4,7 @@
 //! reads a shuffle, `partitions` and `keys` recover that shuffle's keys, and `times` gives its operators their costs.
 
 mod effects;
+mod files;
 mod growth;
 mod keys;
 mod operators;
@@ -14,23 +15,34 @@ mod shape;
 mod tasks;
 mod times;
 
+use std::sync::Arc;
+
 pub use scenario::scenario;
 
 use crate::eventlog::{Application, Job};
 use crate::problem::Problem;
 use crate::sim::costs::{Cost, Costs};
 use crate::spark::Conf;
-use crate::units::Bytes;
 use crate::workload::{Log, Workload};
 
 pub fn workload(app: &Application, name: String) -> Result<Workload, Problem> {
+    let shortfall = app.shortfall();
     if app.tasks().next().is_none() {
-        return Err(Problem::new("the log has no task, so there is nothing to simulate"));
+        let problem = Problem::new("the log has no task, so there is nothing to simulate");
+        return Err(shortfall.iter().fold(problem, |problem, shortfall| problem.hint(shortfall.to_string())));
     }
+    let mut job = fitted(app, name)?;
+    // The fit compares the model's times with the log's, and the simulator gives none once it knows of a failure.
+    if let Some(log) = job.log.as_mut().map(Arc::make_mut) {
+        (log.shortfall, log.notes) = (shortfall, app.notes());
+    }
+    Ok(job)
+}
+
+fn fitted(app: &Application, name: String) -> Result<Workload, Problem> {
     let costs = Costs::default();
     let mut log = Log {
         conf: conf(app),
-        release: app.release(),
         local: app.local,
         crowding: effects::crowding(app, costs[Cost::Crowding]),
         remoteness: effects::remoteness(app),
@@ -72,9 +84,6 @@ fn conf(app: &Application) -> Conf {
     conf.executors = executors.max(1);
     conf.executor_cores = (f64::from(slots) / f64::from(conf.executors)).round().max(1.0) as u32 * conf.task_cpus;
     conf.dynamic_allocation &= !app.local;
-    if app.release() < Some((3, 2)) {
-        conf.min_partition_size = Bytes(1);
-    }
     if app.local {
         conf.executor_memory = conf.driver_memory.take().unwrap_or(Conf::default().executor_memory);
     } else {
@@ -84,5 +93,5 @@ fn conf(app: &Application) -> Conf {
 }
 
 fn core_time(app: &Application, stage: usize) -> f64 {
-    app.stages[stage].attempts().map(|task| task.duration().0).sum()
+    app.stages[stage].task_time().0
 }

@@ -59,11 +59,13 @@ impl Assembly<'_> {
             table: Arc::new(table),
             clustered_by: Vec::new(),
             combines: false,
+            has_condition: false,
             coalesced: None,
         };
         let Some(&reader) = self.readers.get(&stage) else { return self.job.push(Op::Logged(logged), &[]) };
         self.log.stages[stage].tasks.clear();
         logged.title.clone_from(&reader.title);
+        logged.has_condition = reader.has_condition;
         let names: Vec<String> = reader.writers.iter().map(|&writer| table_name(self.log.stages[writer].id)).collect();
         let tables = keys::tables(reader, &names);
         let smallest = tables.iter().map(|table| Relation::of_table(table).raw_bytes()).fold(f64::MAX, f64::min);

@@ -25,6 +25,7 @@ pub fn stages(app: &Application) -> Vec<LoggedStage> {
             idle: (job_start - ready).max(0.0),
             lead: (stage.start.0 - ready.max(job_start)).max(0.0),
             tail: (ends[index] - last_task).max(0.0),
+            files: super::files::written(app, stage),
             ..LoggedStage::default()
         }
     };

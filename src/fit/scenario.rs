@@ -26,7 +26,8 @@ pub fn scenario<'a>(
     });
     let (end, logged, _) =
         readers.max_by(|a, b| (a.2.end - a.2.start).0.total_cmp(&(b.2.end - b.2.start).0)).ok_or_else(|| {
-            Problem::new("no stage of this log reads a SQL shuffle that can be modelled")
+            let cause = job.shortfall().map(|shortfall| format!("; {shortfall}")).unwrap_or_default();
+            Problem::new(format!("no stage of this log reads a SQL shuffle that can be modelled{cause}"))
                 .hint("`skewsim run` still takes the log, and `skewsim new` starts a scenario from nothing")
         })?;
     let main = &job[end.inputs[0]];
@@ -36,13 +37,15 @@ pub fn scenario<'a>(
     let sources: Vec<&Logged> = sources.collect();
 
     let conf = &job.conf;
-    let mut text = format!(
+    let warning = job.shortfall().map(|shortfall| format!("# This is not the whole job, because {shortfall}.\n"));
+    let mut text = warning.unwrap_or_default();
+    text += &format!(
         "# Fitted to an event log: {}, and the shuffles that it reads.\n\
          # A log shows where keys fell but not their values, so the keys here are stand-ins with the same shares.\n\
          name = {}\nspark_version = \"{}\"\n\n[cluster]\nexecutors = {}\ncores = {}\nmemory = \"{}\"\n\n[spark]\n",
         logged.title.replace(char::is_control, " "),
         quoted(&job.name),
-        conf.version,
+        conf.version.modelled(),
         conf.executors,
         conf.executor_slots(),
         conf.executor_memory.spark_text(),

@@ -2,7 +2,7 @@
 
 use super::partitions::{self, Partitions};
 use super::{core_time, growth, tasks};
-use crate::eventlog::{Application, Ending, Operator, Stage, metric};
+use crate::eventlog::{Application, Ending, Keys, Operator, Stage, metric};
 use crate::spark::Conf;
 use crate::spark::conf::MAX_PARTITIONS;
 use crate::spark::join::{Hint, JoinType, Side};
@@ -17,6 +17,8 @@ pub struct Reader {
     pub title: String,
     /// The shuffle's key columns, as one name.
     pub key: String,
+    /// It is a join whose condition is more than equal columns.
+    pub has_condition: bool,
     /// The stages that wrote its shuffles, left to right.
     pub writers: Vec<usize>,
     pub work: Work,
@@ -92,7 +94,8 @@ fn reader(app: &Application, index: usize, conf: &Conf) -> Option<Reader> {
     {
         return None;
     }
-    let key = Some(exchange.key_columns().join(", ")).filter(|key| !key.is_empty());
+    let keys = Keys::of(plan, stage.reads[0]);
+    let key = Some(keys.columns.join(", ")).filter(|key| !key.is_empty());
     let on = key.as_ref().map(|key| format!(" on {key}")).unwrap_or_default();
     let launched = tasks::launched(stage);
     let mut launch_order: Vec<usize> = (0..launched.len()).collect();
@@ -101,28 +104,13 @@ fn reader(app: &Application, index: usize, conf: &Conf) -> Option<Reader> {
         launch_order: Some(launch_order).filter(|order| order.len() == stage.tasks.len())?,
         stage: index,
         title: format!("the {}{on} in stage {}", plan[main].name, stage.id),
-        key: key.unwrap_or_else(|| "key".to_owned()),
+        key: key.filter(|_| !keys.are_computed).unwrap_or_else(|| "key".to_owned()),
+        has_condition: plan[main].is_join() && (keys.are_computed || !plan[main].is_plain_join()),
         partitions: partitions::recover(app, stage, &writers, plan[main].is_join().then_some(main), count as usize)?,
-        files_per_task: files_per_task(app, stage),
+        files_per_task: super::files::written(app, stage).per_task,
         writers,
         work,
     })
-}
-
-/// Where each folder of a partitioned table has just one file, the shuffle has gathered its rows, and more tasks
-/// write no more files.
-fn files_per_task(app: &Application, stage: &Stage) -> f64 {
-    let figure = |name: &str| {
-        let query = app.query_of(stage)?;
-        app.plan_of(stage).iter().find_map(|operator| query.driver_metric(operator, name))
-    };
-    let writing = stage.tasks.iter().filter(|task| task.output_bytes.0 > 0).count() as u64;
-    let files = figure(metric::WRITTEN_FILES).unwrap_or(writing);
-    let folders = figure(metric::WRITTEN_FOLDERS);
-    let is_gathered = folders.is_some_and(|folders| files <= folders);
-    // A large task also starts a new file when one is full.
-    let most = folders.unwrap_or(0).max(1) as f64;
-    if writing == 0 || is_gathered { 0.0 } else { (files as f64 / writing as f64).min(most) }
 }
 
 /// The last argument of `hashpartitioning(id#1, 200)` and its like.

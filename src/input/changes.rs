@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use super::text::Text;
-use super::{limits, properties};
+use super::{cluster, limits, properties};
 use crate::problem::Problem;
 use crate::spark::Version;
 use crate::workload::Workload;
@@ -13,6 +13,8 @@ use crate::workload::Workload;
 pub struct Changes {
     /// A loader reads this first, because the version decides which settings exist.
     pub spark_version: Option<Version>,
+    /// A loader reads this too. A log is then taken as that of a whole run, whatever it suggests.
+    pub whole_run: bool,
     pub properties_file: Option<PathBuf>,
     pub conf: Vec<(String, String)>,
     pub executors: Option<String>,
@@ -30,6 +32,8 @@ impl Changes {
         for (name, value) in &self.conf {
             job.conf.set(name.trim(), value).map_err(|problem| problem.within("--conf"))?;
         }
+        // A count of executors for a log asks what a cluster of that size does, and not how the same one starts.
+        let had_policy = job.conf.dynamic_allocation && !job.allocates();
         for (flag, name, value) in [
             ("--num-executors", "spark.executor.instances", &self.executors),
             ("--executor-cores", "spark.executor.cores", &self.executor_cores),
@@ -39,10 +43,23 @@ impl Changes {
                 job.conf.set(name, value).map_err(|problem| problem.within(flag))?;
             }
         }
-        limits::check_cluster(&job.conf)?;
-        if job.log.is_some() {
-            return self.scale_log(job).map_err(|problem| problem.within("--scale"));
+        if self.executors.is_some() && had_policy && !self.speaks_of_allocation() {
+            job.conf.set("spark.dynamicAllocation.enabled", "false")?;
         }
+        limits::check_cluster(&job.conf)?;
+        match job.log {
+            Some(_) => self.scale_log(job).map_err(|problem| problem.within("--scale"))?,
+            None => self.scale_tables(job)?,
+        }
+        cluster::size(job)?;
+        limits::check_cluster(&job.conf)
+    }
+
+    fn speaks_of_allocation(&self) -> bool {
+        self.conf.iter().any(|(name, _)| name.starts_with("spark.dynamicAllocation."))
+    }
+
+    fn scale_tables(&self, job: &mut Workload) -> Result<(), Problem> {
         // Every table is chosen first, so that one scale cannot change which is the largest for the next.
         let scaled: Result<Vec<_>, _> = self.scales.iter().map(|scale| scale.table_in(job)).collect();
         let scaled = scaled.map_err(|problem| problem.within("--scale"))?;

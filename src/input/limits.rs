@@ -76,7 +76,7 @@ pub fn check_table(table: &Table, conf: &Conf) -> Result<(), Problem> {
     {
         return refuse(format!("{count} files, over the limit of {FILES}"), "use fewer, larger files");
     }
-    let tasks = scan_tasks(table.files, conf);
+    let tasks = file_tasks(table.files, conf);
     if tasks > MAX_PARTITIONS.into() {
         let hint = match table.files {
             Files::Tasks(_) => "give it fewer `partitions`",
@@ -94,8 +94,15 @@ pub fn check_table(table: &Table, conf: &Conf) -> Result<(), Problem> {
     Ok(())
 }
 
+pub fn scan_tasks(table: &Table, conf: &Conf) -> u128 {
+    match table.access.jdbc() {
+        Some(read) => read.bounds.as_ref().map_or(1, |bounds| bounds.partitions.into()),
+        None => file_tasks(table.files, conf),
+    }
+}
+
 /// The tasks of a scan before `maxPartitionNum` merges them, without building the pieces of each file.
-fn scan_tasks(files: Files, conf: &Conf) -> u128 {
+fn file_tasks(files: Files, conf: &Conf) -> u128 {
     let (count, size, splittable) = match files {
         Files::Tasks(tasks) => return tasks.into(),
         Files::Sized { count, size, splittable } => (count, size.0, splittable),
@@ -120,7 +127,7 @@ mod tests {
         fn counted_scan_tasks_are_those_that_packing_builds(count in 1..200_u64, kib in 1..600_000_u64, splittable: bool) {
             let (conf, size) = (Conf::default(), Bytes::kib(kib));
             let packed = files::pack(&[Alike { count, size: size.0 }], splittable, &conf);
-            prop_assert_eq!(scan_tasks(Files::Sized { count, size, splittable }, &conf), packed[packed.len() - 1].task as u128 + 1);
+            prop_assert_eq!(file_tasks(Files::Sized { count, size, splittable }, &conf), packed[packed.len() - 1].task as u128 + 1);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod built_in;
 mod changes;
+mod cluster;
 mod costs;
 mod histogram;
 mod limits;

@@ -8,8 +8,8 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::limits;
+use crate::memory::can_allocate;
 use crate::problem::Problem;
-use crate::profile::can_allocate;
 use crate::units::Bytes;
 
 pub(super) struct Text {
@@ -30,8 +30,8 @@ impl Text {
         if length > limit.0 {
             return Err(too_large());
         }
-        let mut bytes = Vec::new();
-        bytes.try_reserve_exact(length as usize).map_err(|_| too_little_memory(&file, length))?;
+        check_memory(&file, length)?;
+        let mut bytes = Vec::with_capacity(length as usize);
         // A pipe has no length to check beforehand.
         let mut decoded =
             DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source).take(limit.0 + 1);
@@ -71,7 +71,7 @@ impl Text {
 }
 
 fn check_memory(file: &str, bytes: u64) -> Result<(), Problem> {
-    if bytes < Bytes::mib(64).0 || can_allocate(bytes) { Ok(()) } else { Err(too_little_memory(file, bytes)) }
+    if can_allocate(bytes) { Ok(()) } else { Err(too_little_memory(file, bytes)) }
 }
 
 fn too_little_memory(file: &str, bytes: u64) -> Problem {

@@ -30,7 +30,7 @@ pub fn parse(kind: KeyType, text: &str) -> Option<Value> {
     let moment = || moment::timestamp(text.trim().as_bytes());
     match kind {
         KeyType::Date => moment().map(|micros| Value::Integer(micros.div_euclid(MICROS_PER_DAY).into())),
-        KeyType::Timestamp => moment().map(|micros| Value::Integer(micros.into())),
+        KeyType::Timestamp | KeyType::TimestampNtz => moment().map(|micros| Value::Integer(micros.into())),
         // For Java, `7d` and `7f` are numbers.
         KeyType::Double => text.strip_suffix(['d', 'D', 'f', 'F']).and_then(|number| kind.parse(number)),
         _ => None,

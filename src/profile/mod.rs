@@ -34,17 +34,6 @@ use storage::Format;
 /// The most that a table may have. Sums of rows are then exact as `f64`.
 pub const MOST_ROWS: u64 = 1_000_000_000_000_000;
 
-/// Whether this process could have so many more bytes. Where an allocation fails, there is no room for a message.
-pub(crate) fn can_allocate(bytes: u64) -> bool {
-    // In pieces, because the allocator may hold much of what the system allows.
-    const PIECE: u64 = 128 << 20;
-    let piece = |_| {
-        let mut room = Vec::<u8>::new();
-        room.try_reserve_exact(PIECE as usize).ok().map(|()| room)
-    };
-    std::hint::black_box((0..bytes.div_ceil(PIECE)).map(piece).collect::<Option<Vec<_>>>()).is_some()
-}
-
 /// Hears how far the reading is.
 pub trait Progress: Sync {
     /// A reading of `bytes` begins. There is a further one if a type has to widen, or the keys outgrow the memory.

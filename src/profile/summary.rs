@@ -55,7 +55,9 @@ pub fn key_profile(mut counts: Counts, columns: &[(&Wanted, KeyType)], hidden: b
 /// Whether counts that were taken in one type hold for the other, with Spark's spelling of each value.
 pub fn can_cast(from: KeyType, to: KeyType) -> bool {
     let spelled_alike = from.is_integral() || matches!(from, KeyType::Date | KeyType::Boolean | KeyType::Binary);
-    from.common(to) == Some(to)
+    let is_scaled = from.is_integral() && matches!(to, KeyType::Decimal { scale: 1.., .. });
+    from.common(to) == Some(to) && !is_scaled
+        || from.is_timestamp() && to.is_timestamp()
         || to == KeyType::String && spelled_alike
         || (from, to) == (KeyType::String, KeyType::Binary)
 }

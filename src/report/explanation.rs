@@ -11,7 +11,7 @@ pub(super) fn blocks(report: &Report) -> Vec<Block> {
     let mut blocks = Vec::new();
     for strategy in &report.strategies {
         let outcome = strategy.outcome;
-        blocks.push(Block::Title(format!("{}, {}: {}", report.comparison.name, outcome.strategy, report.setup())));
+        blocks.push(Block::Title(format!("{}, {}: {}", report.name(), outcome.strategy, report.setup())));
         if !outcome.settings.is_empty() {
             blocks.extend([Block::Heading("Settings".to_owned()), conf_lines(&outcome.settings)]);
         }
@@ -98,7 +98,7 @@ fn result(strategy: &StrategyFigures) -> Vec<(String, String)> {
         .as_ref()
         .map(|totals| format!("{} ({})", totals.run.times.wall, range(totals.run.times.wall_range())));
     let why = match outcome.status {
-        Status::Ok => "reason",
+        Status::Ok | Status::Incomplete => "reason",
         Status::Fails => "fails",
         Status::NotApplicable => "does not apply",
     };

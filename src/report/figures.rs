@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::text::executors_of;
-use crate::analysis::{Comparison, Outcome};
+use super::text::{executors_of, spark_on};
+use crate::analysis::{Comparison, Outcome, Status};
 use crate::run::{Run, Stage};
 use crate::units::{Bytes, Rows, Seconds};
 
@@ -79,15 +79,27 @@ impl<'a> Report<'a> {
         self.strategies.iter().filter_map(|strategy| Some((strategy, strategy.totals.as_ref()?)))
     }
 
+    /// The job's name, for a title.
+    pub(super) fn name(&self) -> String {
+        let is_partial = self.strategies.iter().any(|strategy| strategy.outcome.status == Status::Incomplete);
+        titled(&self.comparison.name, is_partial)
+    }
+
     /// The cluster, the Spark version and the costs, in a few words.
     pub(super) fn setup(&self) -> String {
         setup(self.comparison, self.comparison.version)
     }
 }
 
+/// A chart is handed on without the notes, so its title has to say if it shows only a part of a job.
+pub(super) fn titled(name: &str, is_partial: bool) -> String {
+    if is_partial { format!("{name} (incomplete log)") } else { name.to_owned() }
+}
+
 pub(super) fn setup(comparison: &Comparison, version: impl std::fmt::Display) -> String {
     let Comparison { executors, executor_cores, executor_memory, costs, .. } = comparison;
-    format!("Spark {version} on {}; costs: {costs}", executors_of(*executors, *executor_cores, *executor_memory))
+    let executors = executors_of(*executors, *executor_cores, *executor_memory);
+    format!("{}; costs: {costs}", spark_on(version, &executors, comparison.dynamic_allocation))
 }
 
 impl<'a> StrategyFigures<'a> {

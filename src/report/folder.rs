@@ -71,9 +71,12 @@ pub(super) fn save(folder: &Path, outputs: &[Output], stop: &AtomicBool) -> Resu
 
     let staged = outputs.par_iter().with_max_len(1).map(|Output { name, content }| {
         let new = content.as_ref().map(|content| stage(name, content)).transpose()?;
-        Ok((name, fingerprint(&folder.join(name)), new))
+        Ok((name, new))
     });
     let staged: Vec<_> = staged.collect::<Result<_, SaveError>>()?;
+    let _turn = take_turn(folder);
+    let with_present = |(name, new)| (name, fingerprint(&folder.join(name)), new);
+    let staged: Vec<(&String, _, _)> = staged.into_par_iter().with_max_len(1).map(with_present).collect();
     let earlier = read_manifest(&folder.join(MANIFEST)).unwrap_or_default();
     let mut manifest = earlier.clone();
     manifest.retain(|name, _| outputs.iter().all(|output| output.name != *name));
@@ -96,6 +99,14 @@ pub(super) fn save(folder: &Path, outputs: &[Output], stop: &AtomicBool) -> Resu
     }
     place(MANIFEST)?;
     Ok(saved)
+}
+
+/// Waits until no other run is replacing the folder's files, and keeps others waiting for as long as the result lives.
+/// A file system without locks still gets its files.
+fn take_turn(folder: &Path) -> Option<File> {
+    // Windows cannot lock a folder.
+    let file = if cfg!(windows) { File::create(folder.join(".skewsim-lock")) } else { File::open(folder) };
+    file.ok().filter(|file| file.lock().is_ok())
 }
 
 fn failed(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> SaveError {

@@ -12,7 +12,7 @@ use crate::units::{Bytes, Seconds};
 pub(super) fn blocks(report: &Report) -> Vec<Block> {
     let comparison = report.comparison;
     let mut blocks = vec![
-        Block::Title(format!("{}: {}", comparison.name, report.setup())),
+        Block::Title(format!("{}: {}", report.name(), report.setup())),
         Block::Table(table(report)),
         Block::Paragraph(comparison.verdict.clone()),
     ];

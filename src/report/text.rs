@@ -95,6 +95,11 @@ pub(super) fn executors_of(count: u32, cores: u32, memory: Bytes) -> String {
     format!("{} with {} and {memory}", grouped_with(count.into(), "executor"), grouped_with(cores.into(), "core"))
 }
 
+/// `Spark 4.x on up to 20 executors with 4 cores and 16 GiB`.
+pub(super) fn spark_on(version: impl std::fmt::Display, executors: &str, is_dynamic: bool) -> String {
+    format!("Spark {version} on {}{executors}", if is_dynamic { "up to " } else { "" })
+}
+
 /// `$1,250`, `$12.50` or `EUR 0.042`.
 pub(super) fn money(amount: f64, currency: &str) -> String {
     let gap = if currency.ends_with(char::is_alphabetic) { " " } else { "" };

@@ -17,12 +17,16 @@ use crate::workload::NodeId;
 pub struct Run {
     /// Why Spark could not finish. The stages are then those that ran before it failed.
     pub failure: Option<String>,
+    /// It has only the part of a job that an incomplete log shows.
+    pub is_partial: bool,
     pub times: Times,
     pub stages: Vec<Stage>,
     pub executors: u32,
     pub slots: u32,
     pub result_rows: Rows,
     pub files_written: u64,
+    /// The part of the wall time that goes to queries for hot keys.
+    pub lookup_time: Seconds,
     pub joins: Vec<JoinFacts>,
     pub decisions: Vec<Decision>,
     /// The physical plan before any stage has run.
@@ -146,6 +150,10 @@ impl Run {
         self.stages.iter().flat_map(|stage| &stage.tasks)
     }
 
+    pub fn task_count(&self) -> usize {
+        self.stages.iter().map(|stage| stage.tasks.len()).sum()
+    }
+
     pub fn core_time(&self) -> Seconds {
         self.stages.iter().map(Stage::core_time).sum()
     }
@@ -156,6 +164,11 @@ impl Run {
 
     pub fn shuffled_bytes(&self) -> Bytes {
         self.tasks().map(|task| task.write_bytes).sum()
+    }
+
+    /// Where a write has folders, the number of its files is an expected value, which moves a little with any change.
+    pub fn writes_as_many_files(&self, other: &Self) -> bool {
+        self.files_written.abs_diff(other.files_written) <= other.files_written / 50
     }
 
     pub fn spilled(&self) -> Bytes {

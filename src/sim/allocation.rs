@@ -27,9 +27,8 @@ pub struct Allocation {
 }
 
 impl Allocation {
-    /// The cluster's executors are the most that it can get.
     pub fn new(conf: &Conf, start_up: f64) -> Self {
-        let most = conf.max_executors.unwrap_or(u32::MAX).min(conf.executors);
+        let most = conf.executors;
         let least = conf.min_executors.min(most);
         Self {
             executor_slots: conf.executor_slots(),
@@ -38,7 +37,7 @@ impl Allocation {
             backlog_timeout: conf.backlog_timeout.0.max(0.1),
             idle_timeout: conf.executor_idle_timeout.0,
             start_up,
-            executors: conf.initial_executors.clamp(least, most),
+            executors: conf.first_executors().min(most),
             step: 0,
             all_needed: 0.0,
         }

@@ -124,6 +124,7 @@ costs! {
     InterpretedPair = "interpreted_pair",
     CartesianPair = "cartesian_pair",
     LimitRow = "limit_row",
+    SaltByte = "salt_byte",
     StateSlot = "state_slot",
     StatePartition = "state_partition",
     StateKey = "state_key",

@@ -8,6 +8,7 @@ mod classes;
 pub mod costs;
 mod driver;
 mod exec;
+mod lookup;
 mod noise;
 pub mod plan;
 mod replay;
@@ -62,6 +63,12 @@ impl Simulator {
 
     /// Runs a job whose `steps` are already at hand.
     pub fn run_lowered(&self, job: &Workload, steps: &Steps) -> Run {
+        let mut run = self.run_query(job, steps);
+        lookup::add(self, job, &mut run);
+        run
+    }
+
+    fn run_query(&self, job: &Workload, steps: &Steps) -> Run {
         if let Some(trigger) = job.trigger(job.root()) {
             return stream::run(self, job, steps, trigger);
         }

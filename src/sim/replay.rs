@@ -5,7 +5,7 @@ use super::costs::{Cost, Costs};
 use super::scheduler::Scheduler;
 use crate::spark::Conf;
 use crate::stats::median;
-use crate::workload::{Arrival, Log};
+use crate::workload::{Arrival, Log, Workload};
 
 pub struct Replay<'a> {
     pub log: &'a Log,
@@ -18,7 +18,7 @@ pub struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    pub fn new(log: &'a Log, conf: &Conf) -> Self {
+    pub fn new(log: &'a Log, job: &Workload) -> Self {
         let mut followers = vec![Vec::new(); log.stages.len()];
         for (stage, logged) in log.stages.iter().enumerate() {
             logged.after.iter().for_each(|&earlier| followers[earlier].push(stage));
@@ -28,7 +28,7 @@ impl<'a> Replay<'a> {
             ends: vec![None; log.stages.len()],
             followers,
             unmet: log.stages.iter().map(|stage| stage.after.len()).collect(),
-            arrivals: if follows_policy(Some(log), conf) { Vec::new() } else { arrivals(log, conf) }.into_iter(),
+            arrivals: if job.allocates() { Vec::new() } else { arrivals(log, &job.conf) }.into_iter(),
         }
     }
 
@@ -70,30 +70,13 @@ impl<'a> Replay<'a> {
     }
 }
 
-pub fn scheduler(log: Option<&Log>, conf: &Conf, costs: &Costs) -> Scheduler {
+pub fn scheduler(job: &Workload, costs: &Costs) -> Scheduler {
     let launch = costs[Cost::TaskLaunch];
-    match log {
-        _ if follows_policy(log, conf) => Scheduler::dynamic(Allocation::new(conf, costs[Cost::ExecutorStart]), launch),
+    match job.log {
+        _ if job.allocates() => Scheduler::dynamic(Allocation::new(&job.conf, costs[Cost::ExecutorStart]), launch),
         Some(_) => Scheduler::new(0, launch),
-        None => Scheduler::new(conf.slots(), launch),
+        None => Scheduler::new(job.conf.slots(), launch),
     }
-}
-
-/// A log that had dynamic allocation keeps the executors that it was granted, until those settings change.
-fn follows_policy(log: Option<&Log>, conf: &Conf) -> bool {
-    let policy = |conf: &Conf| {
-        let Conf { min_executors, max_executors, initial_executors, backlog_timeout, executor_idle_timeout, .. } =
-            *conf;
-        (
-            conf.dynamic_allocation,
-            min_executors,
-            max_executors,
-            initial_executors,
-            backlog_timeout,
-            executor_idle_timeout,
-        )
-    };
-    conf.dynamic_allocation && log.is_none_or(|log| policy(&log.conf) != policy(conf))
 }
 
 /// The recorded arrivals; or for another number of executors, the first ones, and more at the same pace.

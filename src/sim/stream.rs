@@ -3,14 +3,13 @@
 use super::plan::Steps;
 use super::{Simulator, driver};
 use crate::run::{Decision, Pace, Run, Verdict};
-use crate::spark::Version;
 use crate::units::Seconds;
 use crate::workload::{Table, Workload};
 
 pub fn run(sim: &Simulator, job: &Workload, steps: &Steps, trigger: Seconds) -> Run {
     let mut job = job.clone();
-    // State is stored by partition, so AQE may not merge or split them. Spark 3.5 keeps AQE from every stream.
-    job.conf.adaptive &= job.conf.version >= Version::V4 && !job.is_stateful();
+    // State is stored by partition, so AQE may not merge or split them. Before 4.1, Spark keeps AQE from every stream.
+    job.conf.adaptive &= job.conf.version.is_from(4, 1) && !job.is_stateful();
     let mut run = driver::run(sim, &job, steps).0;
     if run.failure.is_none() {
         let name = job.leading_table(job.root()).name.clone();

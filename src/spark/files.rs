@@ -27,7 +27,7 @@ pub fn split_size(files: &[Alike], conf: &Conf) -> u64 {
     let open = conf.file_open_cost.0;
     let load = |alike: &Alike| u128::from(alike.count) * (u128::from(alike.size) + u128::from(open));
     let total: u128 = files.iter().filter(|alike| alike.size > 0).map(load).sum();
-    let per_slot = total / u128::from(conf.min_file_partitions.unwrap_or(conf.parallelism()));
+    let per_slot = total / u128::from(conf.min_file_partitions.unwrap_or(conf.first_parallelism()));
     (per_slot.max(open.into()).min(conf.max_partition_bytes.0.into()) as u64).max(1)
 }
 

@@ -15,9 +15,10 @@ pub fn value(value: &Value, kind: KeyType, seed: i32) -> i32 {
         (Value::Real(number), KeyType::Float) => int((*number as f32 + 0.0).to_bits() as i32, seed),
         (Value::Real(number), _) => long((number + 0.0).to_bits() as i64, seed),
         (Value::Integer(unscaled), KeyType::Decimal { precision: 19.., .. }) => bytes(&wide_decimal(*unscaled), seed),
-        (Value::Integer(number), KeyType::Long | KeyType::Timestamp | KeyType::Decimal { .. }) => {
-            long(*number as i64, seed)
-        }
+        (
+            Value::Integer(number),
+            KeyType::Long | KeyType::Timestamp | KeyType::TimestampNtz | KeyType::Decimal { .. },
+        ) => long(*number as i64, seed),
         (Value::Integer(number), _) => int(*number as i32, seed),
     }
 }

@@ -28,5 +28,5 @@ pub fn cuts(lower: i64, upper: i64, partitions: u32) -> Vec<i128> {
 
 /// The rows in each fetch from PostgreSQL when `fetchsize` is unset. With 0, its driver takes the whole result.
 pub fn postgresql_fetch_size(version: Version) -> u32 {
-    if version >= Version::V4 { 1000 } else { 0 }
+    if version.is_from(4, 2) { 1000 } else { 0 }
 }

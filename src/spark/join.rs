@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Conf, Version};
+use super::Conf;
 use crate::units::Bytes;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -202,8 +202,8 @@ pub fn select(how: JoinType, has_keys: bool, inputs: [Input; 2], conf: &Conf) ->
         let much_smaller = input(side).size * conf.shuffled_hash_factor <= input(side.other()).size;
         !conf.prefer_sort_merge && input(side).size < limit && much_smaller
     };
-    // Spark 3.5 asks for a hash join by a hint of its own, and never over the user's (`DynamicJoinSelection`).
-    let fits = |side: Side| input(side).hashable && (conf.version >= Version::V4 || input(side).hint.is_none());
+    // Before 4.3, Spark asks for a hash join by a hint of its own, and never over the user's (`DynamicJoinSelection`).
+    let fits = |side: Side| input(side).hashable && (conf.version.is_from(4, 3) || input(side).hint.is_none());
     match smallest(&|side| may_hash(side) && (fits(side) || fits_by_estimate(side))) {
         Some(side) => (Algorithm::ShuffledHash(side), Reason::Hashable),
         None => (Algorithm::SortMerge, reason),

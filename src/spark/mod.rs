@@ -15,5 +15,7 @@ mod setting;
 pub mod skew;
 pub mod sorter;
 pub mod value;
+mod version;
 
-pub use conf::{Conf, Version};
+pub use conf::Conf;
+pub use version::Version;

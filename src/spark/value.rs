@@ -17,8 +17,13 @@ pub enum KeyType {
     Long,
     Float,
     Double,
-    Decimal { precision: u8, scale: u8 },
+    Decimal {
+        precision: u8,
+        scale: u8,
+    },
     Date,
+    /// What a clock shows, in no zone. Spark casts it to a `Timestamp` in the session's zone.
+    TimestampNtz,
     Timestamp,
     String,
     Binary,
@@ -45,7 +50,7 @@ const NAMES: [(&str, KeyType); 18] = [
     ("binary", KeyType::Binary),
     ("date", KeyType::Date),
     ("timestamp", KeyType::Timestamp),
-    ("timestamp_ntz", KeyType::Timestamp),
+    ("timestamp_ntz", KeyType::TimestampNtz),
     ("decimal", KeyType::Decimal { precision: 10, scale: 0 }),
     ("bigint", KeyType::Long),
     ("integer", KeyType::Int),
@@ -62,15 +67,40 @@ impl KeyType {
 
     /// Whether every value is a whole number, of days or microseconds if need be, so that ranges can be cut evenly.
     pub fn is_countable(self) -> bool {
-        self.is_integral() || matches!(self, Self::Date | Self::Timestamp)
+        self.is_integral() || self == Self::Date || self.is_timestamp()
+    }
+
+    pub fn is_timestamp(self) -> bool {
+        matches!(self, Self::Timestamp | Self::TimestampNtz)
+    }
+
+    /// The precision and scale of the narrowest decimal that holds every value (`DecimalType.forType`).
+    fn as_decimal(self) -> Option<(u8, u8)> {
+        match self {
+            Self::Decimal { precision, scale } => Some((precision, scale)),
+            Self::Byte => Some((3, 0)),
+            Self::Short => Some((5, 0)),
+            Self::Int => Some((10, 0)),
+            Self::Long => Some((20, 0)),
+            _ => None,
+        }
     }
 
     /// The type that Spark casts both sides of `a = b` to before hashing, where that keeps every value.
     pub fn common(self, other: Self) -> Option<Self> {
-        (self == other || self.is_integral() && other.is_integral()).then(|| self.max(other))
+        if self == other || self.is_integral() && other.is_integral() || self.is_timestamp() && other.is_timestamp() {
+            return Some(self.max(other));
+        }
+        let ((ours, our_scale), (theirs, their_scale)) = self.as_decimal().zip(other.as_decimal())?;
+        let scale = our_scale.max(their_scale);
+        let precision = (ours - our_scale).max(theirs - their_scale) + scale;
+        // A listed value is kept without its point, so two decimals must have that in the same place.
+        let is_aligned = our_scale == their_scale || self.is_integral() || other.is_integral();
+        (is_aligned && precision <= 38).then_some(Self::Decimal { precision, scale })
     }
 
-    /// The least and greatest whole numbers that the type holds exactly.
+    /// The least and greatest whole numbers that the type holds exactly, up to 30 digits. A longer number is listed
+    /// in a dictionary, as a text is.
     pub fn whole_range(self) -> (i128, i128) {
         let bits = |bits: u32| (-(1 << bits), (1 << bits) - 1);
         match self {
@@ -81,10 +111,10 @@ impl KeyType {
             Self::Float => bits(24),
             Self::Double => bits(53),
             Self::Decimal { precision, scale } => {
-                let most = 10_i128.pow(u32::from(precision - scale).min(18)) - 1;
+                let most = 10_i128.pow(u32::from(precision - scale).min(30)) - 1;
                 (-most, most)
             }
-            Self::Long | Self::Timestamp | Self::String | Self::Binary => bits(63),
+            Self::Long | Self::Timestamp | Self::TimestampNtz | Self::String | Self::Binary => bits(63),
         }
     }
 
@@ -132,6 +162,9 @@ impl KeyType {
                 let zoned = trimmed.parse::<Timestamp>().ok().map(Timestamp::as_microsecond);
                 zoned.or_else(|| utc_micros(trimmed.parse().ok()?)).map(i128::from)
             })?),
+            Self::TimestampNtz => {
+                Value::Integer(integer().or_else(|| utc_micros(trimmed.parse().ok()?).map(i128::from))?)
+            }
             Self::Byte | Self::Short | Self::Int | Self::Long => Value::Integer(integer()?),
         })
     }
@@ -151,7 +184,7 @@ impl KeyType {
             (Value::Integer(days), Self::Date) => {
                 moment(days * i128::from(MICROS_PER_DAY)).map_or(days.to_string(), |at| at.date().to_string())
             }
-            (Value::Integer(micros), Self::Timestamp) => {
+            (Value::Integer(micros), Self::Timestamp | Self::TimestampNtz) => {
                 moment(*micros).map_or(micros.to_string(), |at| at.to_string())
             }
             (Value::Integer(unscaled), Self::Decimal { scale, .. }) if scale > 0 => {
@@ -170,7 +203,7 @@ impl KeyType {
             Self::Short => 2.0,
             Self::Int | Self::Float | Self::Date => 4.0,
             Self::Decimal { precision: 19.., .. } => 16.0,
-            Self::Long | Self::Double | Self::Timestamp | Self::Decimal { .. } => 8.0,
+            Self::Long | Self::Double | Self::Timestamp | Self::TimestampNtz | Self::Decimal { .. } => 8.0,
             Self::String => 20.0,
             Self::Binary => 100.0,
         }

@@ -22,7 +22,8 @@ impl Strategy for AqeTuned {
 
     fn candidates(&self, given: &Given) -> Result<Vec<Rewrite>, WhyNot> {
         let mut rewrites = vec![adaptive(given, "keeps AQE's thresholds, as no others are faster", true)?];
-        for force in if a_step_relies_on_a_join(given) { &[false, true][..] } else { &[false] } {
+        let can_force = given.job.conf.has("spark.sql.adaptive.forceOptimizeSkewedJoin");
+        for force in if can_force && a_step_relies_on_a_join(given) { &[false, true][..] } else { &[false] } {
             for target in targets(given) {
                 rewrites.push(tuned(given, target, *force)?);
             }
@@ -80,6 +81,7 @@ fn tuned(given: &Given, target: Bytes, force: bool) -> Result<Rewrite, WhyNot> {
     }
     if map_status::is_highly_compressed(conf.planned_partitions() as usize, conf)
         && conf.accurate_block_skewed_factor <= 0.0
+        && conf.has("spark.shuffle.accurateBlockSkewedFactor")
     {
         rewrite = rewrite.set("spark.shuffle.accurateBlockSkewedFactor", 5)?;
     }

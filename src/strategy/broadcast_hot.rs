@@ -1,7 +1,7 @@
 //! Two joins and a union: a broadcast for the hot keys, and a shuffle for the rest.
 
 use super::joins::{self, Skewed};
-use super::{Given, Rewrite, Strategy, WhyNot};
+use super::{Given, Rewrite, Strategy, WhyNot, lookup};
 use crate::spark::join::{Hint, Side};
 use crate::workload::{Filter, Join, Op, Workload};
 
@@ -28,14 +28,15 @@ impl Strategy for BroadcastHot {
                 "takes {keys} out of {titles} and joins them by broadcast, at the price of reading the inputs twice"
             );
             let mut rewrite = Rewrite::new(given.job, action).choosing(keys);
-            joins[..count].iter().try_for_each(|join| divide(rewrite.plan(), join))?;
+            joins[..count].iter().try_for_each(|join| divide(rewrite.plan(), given, join))?;
             Ok(rewrite)
         };
         (1..=joins.len().min(MAX_JOINS)).map(rewrite).collect()
     }
 }
 
-fn divide(job: &mut Workload, skewed: &Skewed) -> Result<(), WhyNot> {
+fn divide(job: &mut Workload, given: &Given, skewed: &Skewed) -> Result<(), WhyNot> {
+    lookup::add(job, given, skewed.site.input(given.job, skewed.side), &(skewed.column.clone(), skewed.hot_keys()));
     let (node, join) = (job[skewed.site.node].clone(), skewed.site.join);
     let broadcast = Side::BOTH.map(|side| (side != skewed.side).then_some(Hint::Broadcast));
     let mut halves = Vec::new();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Given, Rewrite, Strategy, WhyNot, some, tables};
 use crate::keys::{Key, NULL};
-use crate::spark::jdbc::postgresql_fetch_size;
+use crate::spark::value::KeyType;
 use crate::units::{Bytes, counted};
 use crate::workload::{Bounds, JdbcRead, Origin, Table, Workload};
 
@@ -56,7 +56,9 @@ impl Strategy for BetterBounds {
         let (table, read) = largest(given.job)?;
         let slots = given.job.conf.slots().min(MOST_CONNECTIONS);
         let mut rewrites = Vec::new();
-        for (column, key) in table.keys.iter().filter(|(_, key)| key.kind.is_countable()) {
+        // Before 4.3, Spark refuses a partition column without a zone.
+        let can_divide = |kind: KeyType| kind != KeyType::TimestampNtz || given.job.conf.version.is_from(4, 3);
+        for (column, key) in table.keys.iter().filter(|(_, key)| key.kind.is_countable() && can_divide(key.kind)) {
             // Only the user knows the indexes, but a unique column is taken to be the primary key.
             let own = read.bounds.as_ref().filter(|bounds| bounds.column == *column);
             let is_indexed = own.map_or(key.counts.is_unique(), |bounds| bounds.is_indexed);
@@ -94,8 +96,8 @@ impl Strategy for FetchSize {
         let (table, mut read) = largest(given.job)?;
         let width = table.selected_payload().map_or(0.0, |payload| payload.width) + 8.0 * table.keys.len() as f64;
         let size = (FETCH_BYTES.get() / width).clamp(1.0, FETCH_ROWS) as u32;
-        if read.fetch_size.unwrap_or(postgresql_fetch_size(given.job.conf.version)) != size {
-            read.fetch_size = Some(size);
+        if read.rows_per_fetch(given.job.conf.version) != size {
+            (read.fetch_size, read.has_cursor) = (Some(size), read.database.needs_cursor());
         }
         let rows = counted(size, "row");
         let rewrite = reading(given, &table, read, format!("fetches {rows} in each round trip")).choosing(rows);

@@ -1,9 +1,10 @@
 //! What the join remedies share: which joins shuffle, which of their keys are hot, and how to salt one.
 
-use super::{Given, MAX_HOT_KEYS, WhyNot};
+use super::salt::{self, Input};
+use super::{Given, MAX_HOT_KEYS, WhyNot, lookup};
 use crate::data::Relation;
 use crate::keys::{Code, KeySet};
-use crate::sim::plan::Kind;
+use crate::sim::plan::{Kind, Step};
 use crate::spark::join::{JoinType, Side};
 use crate::units::{counted, three_digits};
 use crate::workload::{Column, Join, NodeId, Op, Salt, Workload};
@@ -14,6 +15,8 @@ pub struct Site<'a> {
     pub join: &'a Join,
     pub title: String,
     pub inputs: [&'a Relation; 2],
+    /// The steps that emit those.
+    steps: [&'a Step; 2],
     pub output: &'a Relation,
     /// AQE turns it into a broadcast while it runs.
     pub is_switched: bool,
@@ -44,6 +47,7 @@ pub fn shuffled<'a>(given: &Given<'a>) -> Result<Vec<Site<'a>>, WhyNot> {
             join,
             title: steps.title(index),
             inputs: [0, 1].map(|side| steps.input(step, side)),
+            steps: [0, 1].map(|side| &steps[step.inputs[side]]),
             output: &joined.relation,
             is_switched: facts.algorithm.broadcast_side().is_some(),
         })
@@ -131,9 +135,17 @@ pub fn titles<'a>(sites: impl IntoIterator<Item = &'a Site<'a>>) -> String {
     sites.into_iter().map(|site| site.title.as_str()).collect::<Vec<_>>().join(" and ")
 }
 
+impl<'a> Site<'a> {
+    pub fn input(&self, job: &Workload, side: Side) -> Input<'a> {
+        let (node, step) = (job[self.node].inputs[side as usize], self.steps[side as usize]);
+        Input { reader: self.node, node, step, keys: &self.join.on }
+    }
+}
+
 /// Joins on the keys and a salt. Rows get a random one, except that the `copied` side has each row once for every salt.
 pub fn salt(
     job: &mut Workload,
+    given: &Given,
     site: &Site,
     copied: Option<Side>,
     salts: u32,
@@ -141,15 +153,18 @@ pub fn salt(
 ) -> Result<(), WhyNot> {
     let node = job[site.node].clone();
     let all: Vec<Column> = node.inputs.iter().flat_map(|&input| job[input].columns.clone()).collect();
-    let column = Column::free_name("salt", &all);
+    let salt = Salt::new(Column::free_name("salt", &all), salts, scope);
     let mut inputs = Vec::new();
-    for (own, &input) in Side::BOTH.into_iter().zip(&node.inputs) {
-        inputs.push(job.push(
-            Op::Salt(Salt { column: column.clone(), salts, scope: scope.clone(), copy: copied == Some(own) }),
-            &[input],
-        )?);
+    for side in Side::BOTH {
+        let input = site.input(given.job, side);
+        inputs.push(if copied == Some(side) {
+            job.push(Op::Salt(Salt { copy: true, ..salt.clone() }), &[input.node])?
+        } else {
+            salt.scope.iter().for_each(|scope| lookup::add(job, given, input, scope));
+            salt::add(job, given, input, salt.clone())?
+        });
     }
-    let on = site.join.on.iter().cloned().chain([column]).collect();
+    let on = site.join.on.iter().cloned().chain([salt.column]).collect();
     let joined = job.push(Op::Join(Join { on, ..site.join.clone() }), &inputs)?;
     job.set_cost(joined, node.cost);
     Ok(job.replace(site.node, joined)?)

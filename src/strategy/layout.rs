@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Given, Rewrite, Strategy, WhyNot, operators, some};
 use crate::keys::KeySet;
+use crate::spark::value::{KeyType, Value};
 use crate::workload::{Files, Filter, Op, Purpose, Table, Udf, Workload};
 
 pub struct PartitionTable;
@@ -31,6 +32,12 @@ fn filtered(job: &Workload) -> Vec<(Arc<Table>, &String)> {
     filters.into_iter().filter_map(site).collect()
 }
 
+fn has_empty_text(table: &Table, column: &str) -> bool {
+    let key = table.key(column).filter(|key| key.kind == KeyType::String);
+    let code = key.and_then(|key| key.dictionary.code(key.kind, &Value::Bytes([].into())));
+    key.zip(code).is_some_and(|(key, code)| key.counts.count_of(code).rows > 0.0)
+}
+
 fn stored(given: &Given, how: &str, (table, column): (Arc<Table>, &String), change: impl Fn(&mut Table)) -> Rewrite {
     let action = format!("reads a copy of {} that is {how} {column}, whose one-time making is not counted", table.name);
     Rewrite::new(given.job, action).choosing(column).handicapped(Some(BLIND)).changing(&[table], |table| {
@@ -55,6 +62,8 @@ impl Strategy for PartitionTable {
     fn candidates(&self, given: &Given) -> Result<Vec<Rewrite>, WhyNot> {
         let mut sites = some(filtered(given.job), UNFILTERED)?;
         sites.retain(|(table, column)| table.key(column).is_some_and(|key| key.counts.distinct() <= MOST_FOLDERS));
+        let mut sites = some(sites, "the filter's column has over 10,000 values")?;
+        sites.retain(|(table, column)| !has_empty_text(table, column));
         let rewrite = |(table, column): (Arc<Table>, &String)| {
             stored(given, "partitioned by", (table, column), |table| {
                 table.access.partitioned_by = Some(column.clone());
@@ -67,7 +76,10 @@ impl Strategy for PartitionTable {
                 };
             })
         };
-        Ok(some(sites, "the filter's column has over 10,000 values")?.into_iter().map(rewrite).collect())
+        Ok(some(sites, "the column has empty strings, which a folder's name turns into NULL")?
+            .into_iter()
+            .map(rewrite)
+            .collect())
     }
 }
 

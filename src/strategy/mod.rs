@@ -12,10 +12,12 @@ mod jdbc_read;
 mod jdbc_write;
 mod joins;
 mod layout;
+mod lookup;
 mod more_partitions;
 mod naive;
 mod prune;
 mod range_buckets;
+mod salt;
 mod salted;
 mod split_size;
 mod spread_nulls;
@@ -23,6 +25,7 @@ mod state_partitions;
 mod two_level;
 mod two_phase;
 mod udfs;
+mod unsplit;
 mod windows;
 mod writes;
 
@@ -56,8 +59,10 @@ pub const ALL: &[&dyn Strategy] = &[
     &layout::PartitionTable,
     &layout::SortTable,
     &compact::Compact,
+    &unsplit::SplitFiles,
     &jdbc_read::BetterBounds,
     &jdbc_read::FetchSize,
+    &unsplit::RepartitionRead,
     &range_buckets::RangeBuckets,
     &broadcast::Broadcast,
     &broadcast_hot::BroadcastHot,
@@ -183,6 +188,11 @@ impl Rewrite {
         Ok(self)
     }
 
+    /// Without a sort before it, a round-robin shuffle can lose or repeat rows when a task runs again.
+    fn retry_safe(self) -> Result<Self, WhyNot> {
+        self.set("spark.sql.execution.sortBeforeRepartition", true)
+    }
+
     fn handicapped(self, handicap: Option<&str>) -> Self {
         Self { handicap: handicap.map(str::to_owned), ..self }
     }
@@ -192,6 +202,9 @@ impl Rewrite {
         let (before, value) = (self.job.conf.clone(), value.to_string());
         self.job.conf.set(name, &value)?;
         if self.job.conf != before {
+            if !before.has(name) {
+                return Err(WhyNot(format!("Spark {} has no {name}", before.version)));
+            }
             self.settings.push((name.to_owned(), value));
         }
         Ok(self)

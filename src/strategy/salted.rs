@@ -38,9 +38,9 @@ impl Strategy for Salted {
                 counted(salts, "salt")
             );
             let mut rewrite = Rewrite::new(given.job, action).choosing(counted(salts, "salt"));
-            joins
-                .iter()
-                .try_for_each(|join| joins::salt(rewrite.plan(), &join.site, Some(join.side.other()), salts, None))?;
+            joins.iter().try_for_each(|join| {
+                joins::salt(rewrite.plan(), given, &join.site, Some(join.side.other()), salts, None)
+            })?;
             Ok(rewrite)
         };
         given.salt_counts([balanced / 2.0, balanced, balanced * 2.0]).into_iter().map(rewrite).collect()
@@ -65,6 +65,7 @@ impl Strategy for SaltedHot {
             for join in &joins {
                 joins::salt(
                     rewrite.plan(),
+                    given,
                     &join.site,
                     Some(join.side.other()),
                     salts,

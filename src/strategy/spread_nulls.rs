@@ -28,7 +28,7 @@ impl Strategy for SpreadNulls {
             };
             let most = site.join.on.iter().max_by(|a, b| nulls(a).total_cmp(&nulls(b)));
             let Some(key) = most.filter(|key| nulls(key) >= 1.0) else { continue };
-            joins::salt(rewrite.plan(), site, None, salts, Some((key.clone(), KeySet::Only(vec![NULL]))))?;
+            joins::salt(rewrite.plan(), given, site, None, salts, Some((key.clone(), KeySet::Only(vec![NULL]))))?;
             all_nulls += nulls(key);
             treated.push(site);
         }

@@ -1,8 +1,7 @@
 //! Collecting a hot key's values into several lists. That changes the result, so the scenario has to allow it.
 
-use super::two_phase::{first_phase, hot_scope};
+use super::two_phase::{first_phase, hot_scope, input_step};
 use super::{Given, Rewrite, Strategy, WhyNot, operators, some};
-use crate::sim::plan::Kind;
 use crate::units::{Bytes, counted};
 use crate::workload::{Aggregate, Function, NodeId, Op, Workload};
 
@@ -35,9 +34,7 @@ impl Strategy for TwoLevel {
         let mut sites = some(lists(given.job), "the job collects no list")?;
         sites.retain(|(node, _)| given.job[*node].leeway.chunks);
         let (node, aggregate) = some(sites, "it changes the result, and no aggregate has `allow_chunks = true`")?[0];
-        let is_first = |kind: &Kind| matches!(kind, Kind::Partial(_) | Kind::Final { .. });
-        let step = given.steps.iter().find(|(_, step)| step.node == node && is_first(&step.kind));
-        let rows = given.steps.input(step.ok_or("nothing reads the lists")?.1, 0);
+        let rows = &input_step(given, node)?.relation;
         let per_chunk = CHUNK.get() / (8.0 + rows.width_of(aggregate.of.as_deref().unwrap_or_default()));
         let per_chunk = per_chunk.min(rows.rows * given.hot_share()).max(1.0);
         let peak = rows.groups(&aggregate.by).peak();
@@ -49,7 +46,7 @@ impl Strategy for TwoLevel {
             let lists = counted(salts, "list");
             let mut rewrite =
                 Rewrite::new(given.job, format!("collects each hot key into {lists}, a row for each")).choosing(lists);
-            let chunks = first_phase(rewrite.plan(), node, aggregate, salts, scope.clone())?;
+            let chunks = first_phase(rewrite.plan(), given, node, aggregate, salts, scope.clone())?;
             rewrite.plan().replace(node, chunks)?;
             Ok(rewrite)
         };

@@ -1,9 +1,10 @@
 //! Aggregating by key and salt, and then by key.
 
-use super::{Given, MAX_HOT_KEYS, Rewrite, Strategy, WhyNot, operators};
+use super::salt::{self, Input};
+use super::{Given, MAX_HOT_KEYS, Rewrite, Strategy, WhyNot, lookup, operators};
 use crate::data::Relation;
 use crate::keys::KeySet;
-use crate::sim::plan::Kind;
+use crate::sim::plan::{Kind, Step};
 use crate::units::counted;
 use crate::workload::{Aggregate, Column, Function, NodeId, Op, Salt, Workload};
 
@@ -85,7 +86,7 @@ fn rewrites(given: &Given, hot_only: bool) -> Result<Vec<Rewrite>, WhyNot> {
         let over = counted(salts, "salt");
         let action = format!("runs {keys}{titles} over {over} first, and then merges those results");
         let mut rewrite = Rewrite::new(given.job, action).choosing(over).handicapped(handicap);
-        sites.iter().try_for_each(|site| divide(rewrite.plan(), site, salts, hot_only))?;
+        sites.iter().try_for_each(|site| divide(rewrite.plan(), given, site, salts, hot_only))?;
         Ok(rewrite)
     };
     let enough = (2.0 * sites[0].share * given.lanes()).max(4.0);
@@ -122,26 +123,43 @@ fn sites<'a>(given: &Given<'a>) -> Result<Vec<Site<'a>>, WhyNot> {
     if sites.is_empty() { Err(why_not.into()) } else { Ok(sites) }
 }
 
+/// The step whose rows the aggregate at `node` reads.
+pub fn input_step<'a>(given: &Given<'a>, node: NodeId) -> Result<&'a Step, WhyNot> {
+    let is_first = |step: &Step| step.node == node && matches!(step.kind, Kind::Partial(_) | Kind::Final { .. });
+    let (_, first) = given.steps.iter().find(|(_, step)| is_first(step)).ok_or("nothing reads the aggregate")?;
+    Ok(&given.steps[first.inputs[0]])
+}
+
 /// Adds `aggregate` by its keys and a salt, over the input of the one at `node`.
 pub fn first_phase(
     job: &mut Workload,
+    given: &Given,
     node: NodeId,
     aggregate: &Aggregate,
     salts: u32,
     scope: Option<(String, KeySet)>,
 ) -> Result<NodeId, WhyNot> {
+    let input = Input { reader: node, node: job[node].inputs[0], step: input_step(given, node)?, keys: &aggregate.by };
     let node = job[node].clone();
-    let column = Column::free_name("salt", &job[node.inputs[0]].columns);
-    let salted = job.push(Op::Salt(Salt { column: column.clone(), salts, scope, copy: false }), &node.inputs)?;
+    let column = Column::free_name("salt", &job[input.node].columns);
+    scope.iter().for_each(|scope| lookup::add(job, given, input, scope));
+    let salt = Salt::new(column.clone(), salts, scope);
+    let salted = match &aggregate.of {
+        // No value may be counted under two salts.
+        Some(of) if aggregate.function == Function::CountDistinct => {
+            job.push(Op::Salt(Salt { of: vec![of.clone()], ..salt }), &node.inputs)?
+        }
+        _ => salt::add(job, given, input, salt)?,
+    };
     let by = aggregate.by.iter().cloned().chain([column]).collect();
     let first = job.push(Op::Aggregate(Aggregate { by, ..aggregate.clone() }), &[salted])?;
     job.set_cost(first, node.cost);
     Ok(first)
 }
 
-fn divide(job: &mut Workload, site: &Site, salts: u32, hot_only: bool) -> Result<(), WhyNot> {
+fn divide(job: &mut Workload, given: &Given, site: &Site, salts: u32, hot_only: bool) -> Result<(), WhyNot> {
     let aggregate = site.aggregate;
-    let first = first_phase(job, site.node, aggregate, salts, site.hot.clone().filter(|_| hot_only))?;
+    let first = first_phase(job, given, site.node, aggregate, salts, site.hot.clone().filter(|_| hot_only))?;
     let counts = matches!(aggregate.function, Function::Count | Function::CountDistinct);
     let function = if counts { Function::Sum } else { aggregate.function };
     let second = job.push(

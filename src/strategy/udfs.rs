@@ -1,7 +1,6 @@
 //! Running the same function another way.
 
 use super::{Given, Rewrite, Strategy, WhyNot, operators, some};
-use crate::spark::Version;
 use crate::workload::{Engine, NodeId, Op, Udf, Work, Workload};
 
 pub struct Port {
@@ -50,8 +49,8 @@ impl Strategy for Port {
 
     fn candidates(&self, given: &Given) -> Result<Vec<Rewrite>, WhyNot> {
         let sites = some(udfs(given.job), "the job has no UDF")?;
-        if self.engines == [Engine::PyArrow] && given.job.conf.version < Version::V4 {
-            return Err("Spark 3.5 has no Arrow UDFs".into());
+        if self.engines == [Engine::PyArrow] && !given.job.conf.version.is_from(4, 1) {
+            return Err("Spark has no `arrow_udf` before 4.1".into());
         }
         let engines = self.engines.iter().filter(|&&engine| sites.iter().any(|(_, udf)| can_run(engine, udf)));
         let why_not = "its work is opaque; if it has such a form, say `work = \"arithmetic\"` or `\"text\"`";

@@ -2,11 +2,13 @@
 
 use super::{Given, Rewrite, Strategy, WhyNot};
 use crate::units::counted;
-use crate::workload::{Exchange, Op, Workload};
+use crate::workload::{Exchange, NodeId, Op, Workload};
 
 pub struct Coalesce;
 pub struct Repartition;
 pub struct Rebalance;
+
+const UNDOES_ORDER: &str = "a shuffle would undo the order of the rows";
 
 /// The columns that have folders, if the job ends by writing files.
 fn folders(job: &Workload) -> Result<&Vec<String>, WhyNot> {
@@ -25,11 +27,33 @@ fn before_write(given: &Given, op: Op, action: String) -> Result<Rewrite, WhyNot
         _ => {}
     }
     if matches!(job[input].op, Op::Sort { .. }) && matches!(op, Op::Exchange(_)) {
-        return Err("a shuffle would undo the order of the rows".into());
+        return Err(UNDOES_ORDER.into());
+    }
+    if matches!(&op, Op::Exchange(shuffle) if shuffle.by().is_empty()) {
+        rewrite = rewrite.retry_safe()?;
     }
     let feed = rewrite.plan().push(op, &[input])?;
     rewrite.plan().rework(write, job[write].op.clone(), &[feed])?;
     Ok(rewrite)
+}
+
+/// The number of files is part of the result, so a shuffle takes the place of the user's `coalesce` with the same count.
+fn keeping_count(given: &Given, node: NodeId) -> Result<Vec<Rewrite>, WhyNot> {
+    let job = given.job;
+    let Op::Coalesce(tasks) = job[node].op else {
+        return Err("the job already shuffles into a set number of files".into());
+    };
+    if matches!(job[job[node].inputs[0]].op, Op::Sort { .. }) {
+        return Err(UNDOES_ORDER.into());
+    }
+    let action = format!(
+        "shuffles into the job's {} in place of its coalesce, so the work before it keeps its tasks",
+        counted(tasks, "partition")
+    );
+    let shuffle = Op::Exchange(Exchange::Repartition { by: Vec::new(), partitions: Some(tasks) });
+    Ok(vec![
+        Rewrite::new(job, action).choosing(counted(tasks, "partition")).reworking([(node, shuffle)])?.retry_safe()?,
+    ])
 }
 
 impl Strategy for Coalesce {
@@ -72,6 +96,9 @@ impl Strategy for Repartition {
 
     fn candidates(&self, given: &Given) -> Result<Vec<Rewrite>, WhyNot> {
         let (by, slots) = (folders(given.job)?.clone(), given.job.conf.slots());
+        if let Some(node) = given.job.file_count() {
+            return keeping_count(given, node);
+        }
         let action = match by.is_empty() {
             true => format!("deals the rows out to {} before the write", counted(slots, "task")),
             false => format!("shuffles by {} before the write, so each folder gets one file", by.join(", ")),

@@ -1,5 +1,6 @@
 //! Reads from a database, and writes to one.
 
+use crate::spark::{Version, jdbc};
 use crate::units::Seconds;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -32,6 +33,29 @@ pub struct JdbcRead {
     pub bounds: Option<Bounds>,
     /// The rows in each round trip: 0 is all of them, and `None` is the default.
     pub fetch_size: Option<u32>,
+    /// MySQL's `useCursorFetch`.
+    pub has_cursor: bool,
+}
+
+impl Database {
+    /// MySQL's Connector/J ignores the fetch size, unless it is told to use a cursor.
+    pub fn needs_cursor(&self) -> bool {
+        self.name == "mysql"
+    }
+}
+
+impl JdbcRead {
+    pub fn ignores_fetch_size(&self) -> bool {
+        self.database.needs_cursor() && !self.has_cursor
+    }
+
+    /// The rows that the driver really takes in each round trip. 0 is all of them.
+    pub fn rows_per_fetch(&self, version: Version) -> u32 {
+        match self.database.needs_cursor() {
+            true => self.fetch_size.filter(|_| !self.ignores_fetch_size()).unwrap_or(0),
+            false => self.fetch_size.unwrap_or(jdbc::postgresql_fetch_size(version)),
+        }
+    }
 }
 
 /// Spark's `partitionColumn`, `lowerBound`, `upperBound` and `numPartitions`. Dates are days, and times microseconds.

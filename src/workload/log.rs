@@ -1,5 +1,6 @@
 //! What a job has from the event log that it was fitted to: the stages as they ran, and what each waited for.
 
+use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -15,8 +16,6 @@ pub struct Log {
     pub arrivals: Vec<Arrival>,
     /// The settings and the cluster that it ran with.
     pub conf: Conf,
-    /// The major and minor number of the Spark release, if it is known.
-    pub release: Option<(u32, u32)>,
     /// It ran in the driver, so more slots bring no more processors.
     pub local: bool,
     /// The shares that a task slows by on a full host, and if all of its shuffle input is remote.
@@ -30,6 +29,27 @@ pub struct Log {
     pub cached: Bytes,
     /// The share of the task time that is in stages made of operators. The others keep their recorded tasks.
     pub modelled: f64,
+    pub shortfall: Option<Shortfall>,
+    /// What is wrong with the log itself. The shortfall comes first.
+    pub notes: Vec<String>,
+}
+
+/// Why a log's times are not those of a whole run, with the evidence as a clause.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Shortfall {
+    /// The run died, so its time is only the time until then.
+    Failed(String),
+    /// The run was stopped or is still going on, or the log has lost a part of it.
+    Incomplete(String),
+}
+
+impl fmt::Display for Shortfall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Failed(evidence) => write!(f, "the logged run failed: {evidence}"),
+            Self::Incomplete(evidence) => write!(f, "the log is incomplete: {evidence}"),
+        }
+    }
 }
 
 /// Slots that join, or leave if negative, some seconds after a stage begins or else the application does.
@@ -61,8 +81,35 @@ pub struct LoggedStage {
     pub is_scan: bool,
     /// The shares of its input and of its output that are fact data, and grow with the scale.
     pub growth: [f64; 2],
+    pub files: WrittenFiles,
     /// `None` if it keeps its recorded tasks.
     pub fit: Option<Fit>,
+}
+
+/// The files that a logged stage wrote.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct WrittenFiles {
+    pub count: u64,
+    /// The tasks that had rows to write, and the files that one more would add.
+    pub tasks: usize,
+    pub per_task: f64,
+}
+
+impl WrittenFiles {
+    /// The tasks that have rows, from those that each reads from shuffles. In a scan, all are taken to have some.
+    pub fn writers(rows_read: impl Iterator<Item = u64>) -> usize {
+        let (all, fed) = rows_read.fold((0, 0), |(all, fed), rows| (all + 1, fed + usize::from(rows > 0)));
+        if fed == 0 { all } else { fed }
+    }
+
+    /// The files that the stage writes with tasks that read so many rows.
+    pub fn with(&self, rows_read: impl Iterator<Item = u64>) -> u64 {
+        if self.per_task == 0.0 {
+            return self.count;
+        }
+        let further = Self::writers(rows_read) as f64 - self.tasks as f64;
+        (self.count as f64 + self.per_task * further).round().max(1.0) as u64
+    }
 }
 
 /// A task's seconds on the processor, fetching, and waiting for anything else.
@@ -108,6 +155,8 @@ pub struct Logged {
     pub clustered_by: Vec<String>,
     /// They group by those columns, so that a new shuffle before them would carry only each task's groups.
     pub combines: bool,
+    /// They start with a join whose condition is more than equal columns, which a printed fix cannot repeat.
+    pub has_condition: bool,
     /// The stage's main operator, such as `the SortMergeJoin on id in stage 4`.
     pub title: String,
     /// The size that Spark's planner must have expected.

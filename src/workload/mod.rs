@@ -16,13 +16,13 @@ use std::sync::Arc;
 pub use access::{Access, Language, Origin, Selection};
 pub use code::{Derive, Engine, Purpose, Style, Udf, Work};
 pub use jdbc::{Bounds, Database, DatabaseCosts, Insert, JdbcRead};
-pub use log::{Arrival, Coalesced, Fit, Log, Logged, LoggedStage, LoggedTask};
+pub use log::{Arrival, Coalesced, Fit, Log, Logged, LoggedStage, LoggedTask, Shortfall, WrittenFiles};
 pub use op::{Aggregate, Between, Bucket, Bucketed, Exchange, Expr, Filter, Function, Join, Op, Salt};
 pub use schema::{Column, key_type};
 use serde::Serialize;
 pub use table::{Files, KeyWidths, Payload, Table};
 
-use crate::keys::Key;
+use crate::keys::{Key, KeySet};
 use crate::problem::Problem;
 use crate::spark::Conf;
 use crate::spark::join::Hint;
@@ -65,6 +65,18 @@ impl Node {
     }
 }
 
+/// A query for the most frequent values of a key column.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Lookup {
+    /// The column under the name that it has where the fix tests it.
+    pub tested: String,
+    pub table: String,
+    pub column: String,
+    /// The job's own filters that spare it the reading of the table's other rows.
+    pub filters: Vec<(String, KeySet)>,
+    pub count: usize,
+}
+
 /// A job to simulate. Nodes enter only through [`push`](Self::push), so every column that one names exists.
 #[derive(Debug, Clone)]
 pub struct Workload {
@@ -75,6 +87,8 @@ pub struct Workload {
     pub scale: f64,
     /// The key columns whose values only stand in for the user's: hidden ones, and several columns as one.
     pub stand_ins: BTreeSet<String>,
+    /// The queries that a fix runs first, since it cannot list hot keys whose values are not known.
+    pub lookups: Vec<Lookup>,
     nodes: Vec<Node>,
     root: NodeId,
 }
@@ -83,7 +97,16 @@ impl Workload {
     /// A job that scans `table`, and so far does nothing else.
     pub fn new(name: String, conf: Conf, table: Arc<Table>) -> Self {
         let scan = Node::new(Op::Source(table.clone()), &[], schema::of_table(&table));
-        Self { name, conf, log: None, scale: 1.0, stand_ins: BTreeSet::new(), nodes: vec![scan], root: NodeId(0) }
+        Self {
+            name,
+            conf,
+            log: None,
+            scale: 1.0,
+            stand_ins: BTreeSet::new(),
+            lookups: Vec::new(),
+            nodes: vec![scan],
+            root: NodeId(0),
+        }
     }
 
     /// An application in which every stage keeps its recorded tasks, until operators are added for some.
@@ -95,9 +118,22 @@ impl Workload {
             log: Some(Arc::new(log)),
             scale: 1.0,
             stand_ins: BTreeSet::new(),
+            lookups: Vec::new(),
             nodes: vec![whole],
             root: NodeId(0),
         }
+    }
+
+    /// Why the log that it was fitted to is not that of a whole run.
+    pub fn shortfall(&self) -> Option<&Shortfall> {
+        self.log.as_ref()?.shortfall.as_ref()
+    }
+
+    /// Whether dynamic allocation is simulated. A log that had it keeps the executors that it was granted, until
+    /// those settings change.
+    pub fn allocates(&self) -> bool {
+        let policy = self.conf.allocation_policy();
+        policy.is_some() && self.log.as_ref().is_none_or(|log| log.conf.allocation_policy() != policy)
     }
 
     /// The operator whose rows are the job's result.
@@ -144,6 +180,11 @@ impl Workload {
 
     /// The operators that the result depends on, inputs first.
     pub fn live(&self) -> Vec<NodeId> {
+        self.under(self.root)
+    }
+
+    /// `top` and the operators that it depends on, inputs first.
+    pub fn under(&self, top: NodeId) -> Vec<NodeId> {
         fn visit(job: &Workload, node: NodeId, order: &mut Vec<NodeId>) {
             if !order.contains(&node) {
                 job[node].inputs.iter().for_each(|&input| visit(job, input, order));
@@ -151,7 +192,7 @@ impl Workload {
             }
         }
         let mut order = Vec::new();
-        visit(self, self.root, &mut order);
+        visit(self, top, &mut order);
         order
     }
 
@@ -178,16 +219,23 @@ impl Workload {
 
     /// The table's key column that `column` of `node`'s output comes from.
     pub fn source_key(&self, node: NodeId, column: &str) -> Option<&Key> {
-        let Node { op, inputs, .. } = &self[node];
+        self.source(node, column).and_then(|(table, name)| table.key(name))
+    }
+
+    /// The table that `column` of `node`'s output comes from, and the name that it has there.
+    pub fn source<'a>(&'a self, node: NodeId, column: &str) -> Option<(&'a Table, &'a str)> {
+        let Node { op, inputs, columns, .. } = &self[node];
         match op {
-            Op::Source(table) => table.key(column),
+            Op::Source(table) | Op::Logged(Logged { table, .. }) => {
+                Some((table, &columns.iter().find(|own| own.name == column)?.name))
+            }
             Op::Project(outputs) => match outputs.iter().find(|(name, _)| name == column)? {
-                (_, Expr::Column(source)) => self.source_key(inputs[0], source),
+                (_, Expr::Column(source)) => self.source(inputs[0], source),
                 (_, Expr::Computed { .. }) => None,
             },
             _ => {
                 let has = |input: &&NodeId| self[**input].columns.iter().any(|own| own.name == column);
-                self.source_key(*inputs.iter().find(has)?, column)
+                self.source(*inputs.iter().find(has)?, column)
             }
         }
     }
@@ -205,6 +253,17 @@ impl Workload {
                 Op::Join(join) if !join.how.is_filter() => inputs.iter().map(beyond).sum(),
                 _ => inputs.first().map_or(0, beyond),
             }
+    }
+
+    /// The `coalesce` or `repartition` by which the user has chosen how many tasks write the job's files.
+    pub fn file_count(&self) -> Option<NodeId> {
+        let mut node = Some(self.root).filter(|&root| matches!(self[root].op, Op::Write { .. }))?;
+        loop {
+            node = self[node].inputs[0];
+            if !matches!(self[node].op, Op::Filter(_) | Op::Project(_) | Op::Derive(_) | Op::Udf(_)) {
+                return self[node].op.partitions().map(|_| node);
+            }
+        }
     }
 
     /// The time between two micro-batches, if `node`'s rows are a stream.

@@ -75,6 +75,17 @@ pub struct Salt {
     pub scope: Option<(String, KeySet)>,
     /// Each row is emitted once for every salt, and not once with a random one.
     pub copy: bool,
+    /// The columns that a random salt is a hash of.
+    pub of: Vec<String>,
+    /// It is also a hash of the row's place in its task, or of the task. Spark moves no filter past such a salt.
+    pub by_task: bool,
+}
+
+impl Salt {
+    /// A random one that hashes nothing yet.
+    pub fn new(column: String, salts: u32, scope: Option<(String, KeySet)>) -> Self {
+        Self { column, salts, scope, copy: false, of: Vec::new(), by_task: false }
+    }
 }
 
 /// Adds a long column that says which stretch of `width` values a row is in.
@@ -154,6 +165,19 @@ pub enum Exchange {
     Repartition { by: Vec<String>, partitions: Option<u32> },
     Range { by: Vec<String>, partitions: Option<u32> },
     Rebalance { by: Vec<String> },
+}
+
+impl Op {
+    /// The number of partitions that the user asks for here.
+    pub fn partitions(&self) -> Option<u32> {
+        match self {
+            Self::Exchange(Exchange::Repartition { partitions, .. } | Exchange::Range { partitions, .. }) => {
+                *partitions
+            }
+            Self::Coalesce(partitions) => Some(*partitions),
+            _ => None,
+        }
+    }
 }
 
 impl Exchange {

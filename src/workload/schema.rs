@@ -60,6 +60,7 @@ pub(super) fn output(op: &Op, inputs: &[&[Column]]) -> Result<Vec<Column>, Probl
             outputs.iter().map(project).collect::<Result<_, _>>()?
         }
         (Op::Salt(salt), [input]) => {
+            salt.of.iter().try_for_each(|column| find(input, column).map(drop))?;
             salt.scope.as_ref().map(|(column, _)| key_type(input, column)).transpose()?;
             [input, &[Column { name: salt.column.clone(), key: Some(KeyType::Int) }][..]].concat()
         }
@@ -106,8 +107,14 @@ fn joined(join: &Join, left: &[Column], right: &[Column]) -> Result<Vec<Column>,
     for name in &join.on {
         let (ours, theirs) = (key_type(left, name)?, key_type(right, name)?);
         if ours.common(theirs).is_none() {
-            return Err(Problem::new(format!("`{name}` is {ours} on the left and {theirs} on the right"))
-                .hint("give both the `type` that Spark casts them to"));
+            let hint = match (ours.min(theirs), ours.max(theirs)) {
+                (KeyType::Decimal { .. }, KeyType::String) => {
+                    "Spark casts both to double, which keeps about 15 digits, so longer keys match keys that they do not \
+                     equal; cast the string to the decimal in your job, and give both that `type`"
+                }
+                _ => "give both the `type` that Spark casts them to",
+            };
+            return Err(Problem::new(format!("`{name}` is {ours} on the left and {theirs} on the right")).hint(hint));
         }
     }
     let brought = right.iter().filter(|column| !join.how.is_filter() && !join.on.contains(&column.name));

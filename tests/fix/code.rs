@@ -39,7 +39,9 @@ fn hot_keys_are_salted_and_only_their_matches_are_copied() {
     let Code { pyspark, sql } = code(&scenario(JOIN), "salted-hot");
     let expected = "\
 WITH orders_salted AS (
-  -- The salt is a hash of the row, not rand(), so a retried task cannot lose or repeat rows.
+  -- The salt is a hash of the row, not rand(), so a retried task cannot lose or repeat rows. Name
+  -- the row's id in place of * if the query goes on to drop columns, or if one is a map or a
+  -- variant.
   SELECT *, IF(id IS NULL OR id IN (0), CAST(pmod(xxhash64(*), 8) AS INT), 0) AS skew_salt
   FROM orders
 ), customers_copied AS (
@@ -65,13 +67,13 @@ fn sql_for_spark_3_5_lists_its_columns() {
 fn a_salt_reads_no_column_that_the_job_prunes() {
     let sql =
         code(&scenario(&format!(r#"{JOIN}, {{ op = "aggregate", by = "day", function = "count" }}"#)), "salted").sql;
-    assert!(sql.contains("xxhash64(id, day, spark_partition_id())"), "{sql}");
+    assert!(sql.contains("xxhash64(id, day, monotonically_increasing_id())"), "{sql}");
 }
 
 #[test]
 fn a_salt_reads_no_value_that_a_retry_could_change() {
     let sql = code(&scenario(&format!(r#"{{ op = "window", by = "day" }}, {JOIN}"#)), "salted").sql;
-    assert!(sql.contains("xxhash64(id, day, orders_payload, spark_partition_id())"), "{sql}");
+    assert!(sql.contains("xxhash64(* EXCEPT (row_number))"), "{sql}");
 }
 
 #[test]

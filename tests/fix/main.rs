@@ -2,6 +2,7 @@
 
 mod code;
 mod costs;
+mod harm;
 mod traps;
 mod verify;
 

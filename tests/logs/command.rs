@@ -109,7 +109,7 @@ fn a_cut_off_log_is_flagged_and_passes_no_budget() {
     assert!(json(&log)["observed"]["app_duration_ms"].is_null());
     let output = diagnose(&log, "--fail-on time=1h");
     assert_eq!(output.status.code(), Some(1));
-    assert!(["1 broken line", "ends during a job"].iter().all(|words| stderr(&output).contains(words)));
+    assert!(["1 broken line", "it ends during stage"].iter().all(|words| stderr(&output).contains(words)));
 }
 
 #[test]

@@ -38,7 +38,8 @@ fn a_job_whose_end_was_dropped_ends_with_its_last_stage() {
 fn a_log_without_task_ends_is_not_called_healthy() {
     let application = without("SparkListenerTaskEnd");
     let diagnosis = Diagnosis::new("log", &application);
-    assert!(diagnosis.verdict().contains("cannot be judged") && diagnosis.notes[0].contains("no end for 17 tasks"));
+    assert!(diagnosis.verdict().contains("cannot be judged"));
+    assert!(diagnosis.notes.iter().any(|note| note.contains("no end for 17 tasks")));
     assert!(breaches(&application).contains("not in the log"));
 }
 

@@ -6,6 +6,7 @@ mod events;
 mod formats;
 mod history;
 mod limits;
+mod partial;
 mod path;
 mod privacy;
 mod properties;
@@ -23,6 +24,11 @@ use skewsim::eventlog::{self, Application};
 /// A log of a real Spark run, made by `tools/sparklab/planted.py` or `planted_traps.py`.
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/data/logs/{name}.zstd"))
+}
+
+/// An input that once got a wrong answer.
+fn fault(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/faults").join(name)
 }
 
 fn text_of(log: &Path) -> String {

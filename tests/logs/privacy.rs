@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use super::{diagnose, skewsim, stderr, stdout, text};
+use super::{diagnose, fault, skewsim, stderr, stdout, text, text_of};
 
 /// Everything that `diagnose` prints or saves for these logs, except bitmaps, which show what the SVG files do.
 pub fn every_output(logs: &[&Path]) -> String {
@@ -70,4 +70,17 @@ fn a_database_s_address_login_and_table_reach_no_output() {
         assert!(output.contains(cause) && !output.contains("broken line"), "{name}");
         assert_eq!(output.lines().find(|line| line.contains("zebedee") || line.contains("jdbc:")), None);
     }
+}
+
+#[test]
+fn a_literal_that_looks_like_a_key_column_reaches_no_report_or_fix() {
+    let log = fault("literals.zstd");
+    assert!(text_of(&log).contains("CANLIT1#12, x"));
+    let mut output = every_output(&[&log]);
+    for (command, flags) in [("run", "--no-files --format json"), ("explain", ""), ("new", "--from")] {
+        let printed = skewsim(command).args(flags.split_whitespace()).arg(&log).output().unwrap();
+        assert!(printed.status.success(), "{command}: {}", stderr(&printed));
+        output += &(stdout(&printed) + &stderr(&printed));
+    }
+    assert_eq!(output.lines().find(|line| line.contains("CAN")), None);
 }

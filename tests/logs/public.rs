@@ -1,9 +1,10 @@
 //! Public logs of many Spark versions and platforms, in a folder with an `index.csv` of their expected totals.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::env;
 use std::path::PathBuf;
+use std::{env, fs};
 
+use super::partial::assert_is_no_whole_run;
 use super::privacy::every_output;
 use super::{json, read, text_of};
 
@@ -81,5 +82,17 @@ fn no_output_of_a_public_log_has_its_users_hosts_or_paths() {
                 log.display()
             );
         }
+    }
+}
+
+#[test]
+#[ignore = "needs the public logs in SKEWSIM_EVENTLOGS"]
+fn a_truncated_or_halved_public_log_is_incomplete() {
+    let named = |start: &str| logs().into_iter().find(|(_, row)| row["file"].starts_with(start)).unwrap().0;
+    assert_is_no_whole_run(&named("truncated_eventlog"), "incomplete", "incomplete");
+    let (folder, whole) = (tempfile::tempdir().unwrap(), named("nds_q72"));
+    for bytes in [fs::read(&whole).unwrap(), text_of(&whole).into_bytes()] {
+        fs::write(folder.path().join("half"), &bytes[..bytes.len() / 2]).unwrap();
+        assert_is_no_whole_run(&folder.path().join("half"), "incomplete", "incomplete");
     }
 }

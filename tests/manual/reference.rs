@@ -5,7 +5,8 @@ use std::process::Command;
 use std::{env, fs};
 
 use skewsim::input::BUILT_INS;
-use skewsim::spark::conf::SETTINGS;
+use skewsim::spark::Version;
+use skewsim::spark::conf::{CHANGED_DEFAULTS, SETTINGS};
 use skewsim::strategy;
 
 use crate::{ROOT, SKEWSIM};
@@ -31,7 +32,10 @@ fn reference() -> String {
         BUILT_INS.iter().map(|own| format!("[`{0}`](../scenarios/{0}.toml) | {1}", own.name, own.summary()));
     let settings = SETTINGS.iter().map(|setting| {
         let default = if setting.default.is_empty() { "unset".to_owned() } else { format!("`{}`", setting.default) };
-        format!("`{}` | {default} | {}", setting.name, setting.since)
+        let changed = CHANGED_DEFAULTS.iter().filter(|(name, ..)| *name == setting.name);
+        let earlier: String =
+            changed.map(|(_, release, value)| format!("; `{value}` before {}", release.number())).collect();
+        format!("`{}` | {default}{earlier} | {}", setting.name, setting.since.map(Version::number).unwrap_or_default())
     });
     format!(
         "# Reference\n\n\
@@ -43,7 +47,8 @@ fn reference() -> String {
          2 for bad input or usage; and 1 for anything else. Data goes to standard output, and the rest to standard error. The\n\
          same input and seed give the same bytes on any number of threads.\n\n\
          {}\n## Strategies\n\n{}\n## Built-in scenarios\n\n{}\n## Spark settings\n\n\
-         The model reads these. Any other real setting is accepted, and named in a note.\n\n{}",
+         The model reads these. Any other real setting is accepted, and named in a note. The last column\n\
+         is empty for a setting that Spark 2 had.\n\n{}",
         commands.join("\n"),
         table("name | what it does", strategies),
         table("name | what it teaches", scenarios),

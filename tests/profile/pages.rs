@@ -1,10 +1,11 @@
 //! Parquet files that are made for one point.
 
+use std::io::Write;
 use std::sync::Arc;
 
 use parquet::basic::{Compression, Encoding};
 use parquet::data_type::{ByteArray, ByteArrayType, DataType, Int32Type, Int64Type};
-use parquet::file::metadata::KeyValue;
+use parquet::file::metadata::{KeyValue, ParquetMetaDataReader, ParquetMetaDataWriter};
 use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
@@ -136,4 +137,28 @@ fn a_key_of_two_columns_has_the_same_counts_with_whole_partial_or_no_dictionarie
     let expected = counted(plain().set_dictionary_enabled(false));
     assert!(expected.ends_with("-=858"), "{expected}");
     assert_eq!([counted(plain()), counted(plain().set_dictionary_page_size_limit(200))], [&*expected; 2]);
+}
+
+#[test]
+fn a_timestamp_that_is_not_adjusted_to_utc_has_no_zone() {
+    let with = |is_adjusted: bool| {
+        let field = format!("optional int64 k (TIMESTAMP(MICROS,{is_adjusted}));");
+        read(file::<Int64Type>(&field, &[vec![Some(3_600_000_000)]], plain())).unwrap()
+    };
+    assert_eq!(with(false), "timestamp_ntz 1970-01-01T01:00:00=1 -=0");
+    assert!(with(true).starts_with("timestamp 1970-01-01T01:00:00"));
+}
+
+#[test]
+fn a_dictionary_offset_of_zero_means_that_there_is_none() {
+    let mut bytes =
+        file::<Int32Type>("optional int32 k;", &[vec![Some(7), Some(7), None]], plain().set_dictionary_enabled(false));
+    let mut stored = tempfile::tempfile().unwrap();
+    stored.write_all(&bytes).unwrap();
+    let mut footer = ParquetMetaDataReader::new().parse_and_finish(&stored).unwrap().into_builder();
+    let mut groups = footer.take_row_groups();
+    let chunk = &mut groups[0].columns_mut()[0];
+    *chunk = chunk.clone().into_builder().set_dictionary_page_offset(Some(0)).build().unwrap();
+    ParquetMetaDataWriter::new(&mut bytes, &footer.set_row_groups(groups).build()).finish().unwrap();
+    assert_eq!(read(bytes).unwrap(), "int 7=2 -=1");
 }

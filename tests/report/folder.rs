@@ -1,7 +1,7 @@
 //! A folder of results is whole and current, and other people's files in it are safe.
 
-use std::fs;
 use std::sync::atomic::AtomicBool;
+use std::{fs, thread};
 
 use skewsim::analysis::{Options, compare};
 use skewsim::input::{self, Changes};
@@ -97,5 +97,18 @@ fn charts_and_the_page_stay_small_at_a_hundred_thousand_tasks() {
     assert!(read(&home, "out/report.html").len() < 5_000_000);
     for file in CHARTS.iter().flat_map(|chart| ["svg", "png"].map(|format| format!("out/{chart}.{format}"))) {
         assert!(fs::metadata(home.path().join(&file)).unwrap().len() < 400_000, "{file}");
+    }
+}
+
+#[test]
+fn runs_into_one_folder_at_once_leave_one_whole_result() {
+    let home = scenario("orders");
+    let run = |seed: u32, out: &str| skewsim(&home, &format!("run job.toml --no-charts --seed {seed} --out {out}"));
+    let contents = |out: &str| DATA.map(|name| read(&home, &format!("{out}/{name}")));
+    let alone = [1, 2, 3, 4].map(|seed| (run(seed, "alone"), contents("alone")).1);
+    for _ in 0..8 {
+        thread::scope(|scope| (1..=4).for_each(|seed| drop(scope.spawn(move || run(seed, "shared")))));
+        assert_eq!(listing(&home.path().join("shared")), listing(&home.path().join("alone")));
+        assert!(alone.contains(&contents("shared")));
     }
 }

@@ -7,7 +7,7 @@ use skewsim::input::BUILT_INS;
 use tempfile::TempDir;
 
 /// The exit status, standard output and standard error.
-fn skewsim(folder: &TempDir, line: &str) -> (i32, String, String) {
+pub fn skewsim(folder: &TempDir, line: &str) -> (i32, String, String) {
     let done = Command::new(env!("CARGO_BIN_EXE_skewsim")).args(line.split(' ')).current_dir(folder).output().unwrap();
     let [out, error] = [done.stdout, done.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     (done.status.code().unwrap(), out, error)

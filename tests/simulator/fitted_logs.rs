@@ -8,7 +8,7 @@ use skewsim::input::{self, Changes, Scale};
 use skewsim::run::Run;
 use skewsim::sim::Simulator;
 use skewsim::sim::costs::{Cost, Costs};
-use skewsim::workload::Workload;
+use skewsim::workload::{Shortfall, Workload};
 
 use crate::{compare, data, load};
 
@@ -24,11 +24,12 @@ fn run(job: &Workload) -> Run {
     Simulator::default().run(job)
 }
 
-/// Ours, and the public ones in the folder that `SKEWSIM_EVENTLOGS` names.
+/// Ours, and the public ones in the folder that `SKEWSIM_EVENTLOGS` names. A run that failed has no time to predict.
 fn all_logs() -> Vec<String> {
     let folders = [data("whatif")].into_iter().chain(std::env::var_os("SKEWSIM_EVENTLOGS").map(Into::into));
     let paths = folders.flat_map(|folder| std::fs::read_dir(folder).unwrap()).map(|entry| entry.unwrap().path());
-    paths.filter(|path| eventlog::is_log(path)).map(|path| path.to_str().unwrap().to_owned()).collect()
+    let logs = paths.filter(|path| eventlog::is_log(path)).map(|path| path.to_str().unwrap().to_owned());
+    logs.filter(|log| !matches!(eventlog::read(log).unwrap().shortfall(), Some(Shortfall::Failed(_)))).collect()
 }
 
 #[test]
@@ -108,11 +109,11 @@ fn scale_grows_the_facts_and_not_the_small_side() {
 #[test]
 fn a_scenario_made_from_a_log_behaves_like_it() {
     let log = own_log("split-wait-join");
-    let scenario = run(&load(&input::scenario_from_log(&log, None).unwrap()));
+    let scenario = run(&load(&input::scenario_from_log(&log, None).unwrap().0));
     let ratio = scenario.times.job.0 / eventlog::read(&log).unwrap().job_time().0;
     assert!((0.7..1.3).contains(&ratio) && scenario.skewed_partitions() > 0, "{ratio}");
     for log in all_logs() {
-        if let Ok(text) = input::scenario_from_log(&log, None) {
+        if let Ok((text, _)) = input::scenario_from_log(&log, None) {
             assert_eq!(run(&load(&text)).failure, None, "{text}");
         }
     }

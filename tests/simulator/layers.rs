@@ -5,8 +5,8 @@ use std::path::Path;
 
 /// From the bottom up. A module may use only those before it.
 const LAYERS: &[&str] = &[
-    "problem", "seed", "units", "stats", "spark", "keys", "workload", "run", "data", "sim", "eventlog", "fit",
-    "codegen", "profile", "strategy", "input", "analysis", "report", "cli", "lib", "main",
+    "memory", "problem", "seed", "units", "stats", "spark", "keys", "workload", "run", "data", "sim", "eventlog",
+    "fit", "codegen", "profile", "strategy", "input", "analysis", "report", "cli", "lib", "main",
 ];
 
 fn source(path: &Path) -> String {

@@ -5,11 +5,14 @@ mod field_notes;
 mod fitted_logs;
 mod histograms;
 mod layers;
+mod memory;
 mod plans;
 mod planted_effects;
 mod properties;
 mod recordings;
+mod settings;
 mod traps;
+mod types;
 mod vectors;
 
 use std::path::{Path, PathBuf};

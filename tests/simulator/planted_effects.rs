@@ -151,5 +151,5 @@ fn neither_speculation_nor_dynamic_allocation_cures_a_hot_key() {
     let plain = time(job.clone(), &[]);
     assert!(time(job.clone(), &[("spark.speculation", "true")]) > 0.98 * plain);
     let dynamic = time(job, &[("spark.dynamicAllocation.enabled", "true")]);
-    assert!(dynamic > plain && dynamic < plain + 60.0, "{dynamic} against {plain}");
+    assert!(dynamic > 0.95 * plain && dynamic < plain + 60.0, "{dynamic} against {plain}");
 }

@@ -16,7 +16,7 @@ pub struct Floor {
 
 pub(super) fn floor<'a>(space: &Space, choices: impl Iterator<Item = &'a Choice>) -> Option<Floor> {
     let fastest = choices.min_by(|a, b| a.time.0.total_cmp(&b.time.0))?;
-    let run = space.replay(fastest)?.run;
+    let run = space.replay(fastest)?.run(space.sim);
     let cause = straggler(&run).or_else(|| quota(space, fastest)).unwrap_or_else(|| chain(&run));
     Some(Floor { time: fastest.time, cause })
 }

@@ -22,14 +22,16 @@ use shortlist::Shortlist;
 use space::Space;
 pub use spot::Spot;
 
-use super::trials::{Figures, Progress};
+use super::trials::{Figures, Progress, room_for};
 use super::{Options, notes};
 use crate::codegen::{self, Code};
 use crate::input::Machines;
+use crate::memory::on_threads_with_room;
 use crate::problem::Problem;
+use crate::sim::Simulator;
 use crate::spark::Conf;
-use crate::units::Seconds;
-use crate::workload::Workload;
+use crate::units::{Seconds, counted};
+use crate::workload::{Shortfall, Workload};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Plan {
@@ -57,6 +59,8 @@ pub struct Plan {
     pub choices: Vec<Choice>,
     /// Why the job as it is fails on a cluster that was tried, if it does.
     pub failure: Option<String>,
+    /// Why the input, if it is a log, is not that of a whole run. Nothing is then priced.
+    pub shortfall: Option<Shortfall>,
     pub notes: Vec<String>,
 }
 
@@ -104,31 +108,60 @@ pub struct Choice {
     pub cost: f64,
 }
 
+/// A thread holds the job as it is, the strategy that it builds on, the best candidate so far and the next one. While
+/// it waits for another thread, it may start on a second cluster.
+const RUNS_AT_ONCE: usize = 8;
+
 /// Searches the strategies that `options` names, or else all with their tunings, on the clusters that `machines` make.
 pub fn plan(
     job: &Workload,
+    machines: &Machines,
+    goal: Goal,
+    options: &Options,
+    progress: Progress,
+) -> Result<Plan, Problem> {
+    let sim = options.simulator();
+    let today = sim.run(job);
+    let room = room_for(&today, RUNS_AT_ONCE);
+    let figures = job.shortfall().map_or_else(|| Figures::of(&today), |shortfall| Err(shortfall.to_string()));
+    let peak = if job.allocates() && figures.is_ok() { today.executors } else { job.conf.executors };
+    drop(today);
+    on_threads_with_room(room, || searched(&sim, (job, figures, peak), machines, goal, options, progress))
+}
+
+/// `figures` are those of the job as it is, and `peak` is the most executors that it uses.
+fn searched(
+    sim: &Simulator,
+    (job, figures, peak): (&Workload, Result<Figures, String>, u32),
     machines: &Machines,
     mut goal: Goal,
     options: &Options,
     progress: Progress,
 ) -> Result<Plan, Problem> {
-    let (strategies, sim, market) = (options.combinations(job)?, options.simulator(), Market::new(machines, job)?);
-    let mut notes = [notes::of(job), market.notes.clone()].concat();
+    let (strategies, market) = (options.combinations(job)?, Market::new(machines, job)?);
+    let mut notes = notes::of(job);
+    notes.extend(market.notes.iter().filter(|_| job.shortfall().is_none()).cloned());
     if let Some(trigger) = market.trigger.filter(|&trigger| goal.deadline > Some(trigger)) {
         notes.push(format!("the deadline is the trigger's {trigger}, as a stream with longer micro-batches lags"));
         goal.deadline = Some(trigger);
     }
-    let (figures, cluster) = (Figures::of(&sim.run(job)), market.housing(&job.conf));
+    if job.conf.dynamic_allocation && figures.is_ok() {
+        notes.push(format!("today's cost is that of its peak, {}, for the whole run", counted(peak, "executor")));
+    }
+    let shortfall = job.shortfall().cloned();
+    let cluster = market.housing(&Conf { executors: peak, ..job.conf.clone() });
     let cost = figures.as_ref().ok().zip(cluster.as_ref()).map(|(run, on)| market.cost(on.price, run.times.wall));
     let (salts, tried) = (options.salts, Default::default());
-    let mut space = Space { sim: &sim, job, market: &market, goal, salts, progress, strategies, tried };
-    let shortlist = Shortlist::new(&mut space, figures.as_ref().ok(), options.strategies.is_empty());
-    search::search(&mut space, shortlist);
+    let mut space = Space { sim, job, market: &market, goal, salts, progress, strategies, tried };
+    if shortfall.is_none() {
+        let shortlist = Shortlist::new(&mut space, figures.as_ref().ok(), options.strategies.is_empty());
+        search::search(&mut space, shortlist);
+    }
 
     let answers: Vec<_> = Freedom::ALL.into_iter().filter_map(|freedom| answer(&space, freedom)).collect();
     let recommended = answers.first().and_then(|answer| Some((&answer.choice, space.replay(&answer.choice)?)));
     let (growth, spot) = rayon::join(
-        || recommended.as_ref().map(|(_, trial)| growth::growth(&sim, &trial.rewrite.job, &trial.run, &goal)),
+        || recommended.as_ref().map(|(_, trial)| growth::growth(sim, &trial.rewrite.job, &trial.run(sim), &goal)),
         || recommended.as_ref().map(|(choice, trial)| spot::spot(&space, choice, &trial.rewrite.job, options.seed)),
     );
     let rewrite = recommended.as_ref().map(|(_, trial)| &trial.rewrite).filter(|rewrite| rewrite.edits_plan);
@@ -154,6 +187,7 @@ pub fn plan(
         spot,
         choices,
         failure: as_is.filter_map(|choice| choice.clone().err()).next_back(),
+        shortfall,
         notes,
     })
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use crate::analysis::compare::{Trial, combine};
+use crate::analysis::trials::Figures;
 use crate::run::Run;
 use crate::sim::Simulator;
 use crate::sim::plan::Steps;
@@ -25,10 +26,20 @@ pub(super) struct Tried {
     /// The parts that changed anything.
     parts: Vec<&'static str>,
     pub rewrite: Rewrite,
-    pub run: Arc<Run>,
+    /// Or else why the run fails.
+    pub figures: Result<Figures, String>,
+    /// `None` if it is too large to keep beside those of the other strategies.
+    run: Option<Arc<Run>>,
 }
 
+/// A run with more tasks is simulated again in the few cases that need it.
+const MOST_KEPT_TASKS: usize = 250_000;
+
 impl Tried {
+    pub fn run(&self, sim: &Simulator) -> Arc<Run> {
+        self.run.clone().unwrap_or_else(|| Arc::new(sim.run(&self.rewrite.job)))
+    }
+
     pub fn name(&self) -> String {
         if self.parts.is_empty() { "as-is".to_owned() } else { self.parts.join("+") }
     }
@@ -54,11 +65,13 @@ impl<'a> Rig<'a> {
             None => self.apply(last[0], &self.job, &self.steps, &self.as_is)?,
             Some(before) => {
                 let job = &before.rewrite.job;
-                match self.apply(last[0], job, &self.sim.lower(job), &before.run)? {
+                match self.apply(last[0], job, &self.sim.lower(job), &before.run(self.sim))? {
                     next if next.parts.is_empty() => before,
-                    Tried { parts, rewrite, run } => {
-                        Tried { parts: [before.parts, parts].concat(), rewrite: before.rewrite.then(rewrite), run }
-                    }
+                    next => Tried {
+                        parts: [before.parts, next.parts].concat(),
+                        rewrite: before.rewrite.then(next.rewrite),
+                        ..next
+                    },
                 }
             }
         };
@@ -72,6 +85,8 @@ impl<'a> Rig<'a> {
         if rewrite.changes_nothing() {
             rewrite.parameters.clear();
         }
-        Ok(Tried { parts: Vec::from_iter((!rewrite.changes_nothing()).then(|| part.name())), rewrite, run })
+        let parts = Vec::from_iter((!rewrite.changes_nothing()).then(|| part.name()));
+        let (figures, run) = (Figures::of(&run), Some(run).filter(|run| run.task_count() <= MOST_KEPT_TASKS));
+        Ok(Tried { parts, rewrite, figures, run })
     }
 }

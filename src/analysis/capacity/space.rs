@@ -8,7 +8,7 @@ use super::market::{Cluster, Market, Setup};
 use super::rig::{Rig, Tried};
 use super::{Choice, Freedom, Goal};
 use crate::analysis::compare::Combination;
-use crate::analysis::trials::{Figures, Progress};
+use crate::analysis::trials::Progress;
 use crate::sim::Simulator;
 use crate::strategy;
 use crate::workload::Workload;
@@ -87,7 +87,7 @@ impl<'a> Space<'a> {
     }
 
     fn choice(&self, cluster: &Cluster, setup: &Setup, tried: Tried) -> Outcome {
-        let figures = Figures::of(&tried.run)?;
+        let figures = tried.figures.clone()?;
         Ok(Choice {
             cluster: cluster.clone(),
             setup: setup.clone(),

@@ -96,6 +96,9 @@ impl Budget {
             }
             Limit::Time(measure, most) => (measure(observed) > most).then(|| format!("has {}", measure(observed))),
             Limit::Size(measure, most) => (measure(observed) > most).then(|| format!("has {}", measure(observed))),
+            Limit::Slower(_) if let Some(shortfall) = &baseline.observed.shortfall => {
+                Some(format!("cannot be compared with {}, because there {shortfall}", baseline.name))
+            }
             Limit::Slower(share) => {
                 let (before, after) = (baseline.observed.job_time.0, observed.job_time.0);
                 (after > before * (1.0 + share))
@@ -103,22 +106,9 @@ impl Budget {
             }
         };
         // A run that stopped early would pass any limit.
-        breach.or_else(|| match observed {
-            Observed { last_job_failed: true, .. } => Some("cannot pass, because its last job failed".to_owned()),
-            Observed { unfinished_jobs: 1.., .. } => Some("cannot pass, because it ends during a job".to_owned()),
-            Observed { exit_code: code, .. } if *code != 0 => {
-                Some(format!("cannot pass, because its exit code is {code}"))
-            }
-            Observed { gaps, .. }
-                if gaps.missing_part
-                    || gaps.compacted
-                    || gaps.cut_short && !observed.has_ended
-                    || observed.lacks_tasks() =>
-            {
-                Some("cannot pass, because a part of the run is not in the log".to_owned())
-            }
-            Observed { jobs: 0, .. } => Some("cannot pass, because it has no job".to_owned()),
-            _ => None,
+        breach.or_else(|| match &observed.shortfall {
+            Some(shortfall) => Some(format!("cannot pass, because {shortfall}")),
+            None => (observed.jobs == 0).then(|| "cannot pass, because it has no job".to_owned()),
         })
     }
 }

@@ -8,6 +8,7 @@ use super::cause::Cause;
 use super::subject::{Context, Subject, Symptom};
 use super::traps::{self, Fix};
 use super::{aqe, failures, host, imbalance, overhead};
+use crate::eventlog::Keys;
 use crate::units::Seconds;
 
 /// A cause counts in a stage from this share of its time, and from this many seconds.
@@ -121,7 +122,7 @@ fn cost(cases: &[Case]) -> f64 {
 
 fn key_columns(subject: &Subject, symptom: &Symptom) -> Vec<String> {
     let keyed = symptom.operator.into_iter().chain(subject.main_read(symptom.task));
-    keyed.map(|at| subject.plan[at].key_columns()).next().unwrap_or_default()
+    keyed.map(|at| Keys::of(subject.plan, at).columns).next().unwrap_or_default()
 }
 
 fn describe(context: &Context, mut cases: Vec<Case>) -> Finding {

@@ -7,7 +7,6 @@ mod failures;
 mod findings;
 mod host;
 mod imbalance;
-mod notes;
 mod observed;
 mod overhead;
 mod path;
@@ -29,6 +28,7 @@ use subject::{Context, percent};
 pub use traps::Fix;
 use usage::Usage;
 
+use super::sentence;
 use crate::eventlog::{Application, Settings, Stage};
 use crate::spark::Conf;
 use crate::stats::lower_median;
@@ -111,7 +111,7 @@ impl Diagnosis {
                 .given_settings(longest_job)
                 .map(|(name, value)| (name.clone(), value.clone()))
                 .collect(),
-            notes: notes::of(application, &observed),
+            notes: application.notes().into_iter().chain(traps::doubt(application)).collect(),
             remedies: None,
             conf: application.conf(None),
             observed,
@@ -146,8 +146,9 @@ impl Diagnosis {
 
     /// The upshot, in a sentence or two.
     pub fn verdict(&self) -> String {
-        let Observed { duration, job_time, failed_jobs, unfinished_jobs, jobs, .. } = self.observed;
-        let mut sentences = vec![match self.findings.first() {
+        let Observed { duration, job_time, failed_jobs, jobs, ref shortfall, .. } = self.observed;
+        let mut sentences = Vec::from_iter(shortfall.iter().map(|shortfall| sentence(&shortfall.to_string())));
+        sentences.push(match self.findings.first() {
             Some(first) => {
                 let in_jobs = !first.cause.is_on_driver() && first.lost <= job_time;
                 let whole = if in_jobs { format!("{job_time} in jobs") } else { format!("{duration} in all") };
@@ -158,11 +159,10 @@ impl Diagnosis {
             None if self.observed.lacks_tasks() => {
                 "The log has no task ends, so its stages cannot be judged.".to_owned()
             }
-            None if unfinished_jobs > 0 => "There is nothing to fix so far, but the log ends during a job.".to_owned(),
-            None if self.observed.last_job_failed => "No stage is slow.".to_owned(),
+            None if shortfall.is_some() => "No stage in the log is slow.".to_owned(),
             None => "There is nothing to fix in the stages: none loses much time to any cause.".to_owned(),
-        }];
-        if failed_jobs > 0 {
+        });
+        if failed_jobs > 0 && shortfall.is_none() {
             sentences.push(format!(
                 "{failed_jobs} of {} failed or {} cancelled.",
                 counted(jobs, "job"),

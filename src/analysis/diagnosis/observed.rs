@@ -2,8 +2,9 @@
 
 use rayon::prelude::*;
 
-use crate::eventlog::{Application, Ending, Gaps, Outcome, Stage};
+use crate::eventlog::{Application, Ending, Outcome, Stage};
 use crate::units::{Bytes, Seconds};
+use crate::workload::Shortfall;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Observed {
@@ -15,14 +16,12 @@ pub struct Observed {
     /// To the application's end or, failing that, the log's.
     pub duration: Seconds,
     pub has_ended: bool,
-    /// Zero if the log gives none.
-    pub exit_code: i32,
-    pub gaps: Gaps,
+    /// Why these are not the totals of a whole run.
+    pub shortfall: Option<Shortfall>,
     pub job_time: Seconds,
     pub jobs: u64,
     pub failed_jobs: u64,
     pub unfinished_jobs: u64,
-    pub last_job_failed: bool,
     pub completed_stage_attempts: u64,
     pub task_end_events: u64,
     pub successful_tasks: u64,
@@ -54,18 +53,16 @@ impl Observed {
             peak_executor_cores: application.peak_cores,
             duration: application.duration(),
             has_ended: application.end.is_some(),
-            exit_code: application.exit_code.unwrap_or(0),
-            gaps: application.gaps,
+            shortfall: application.shortfall(),
             job_time: application.job_time(),
             jobs: application.jobs.len() as u64,
             failed_jobs: jobs(Ending::Failed),
             unfinished_jobs: jobs(Ending::Unfinished),
-            last_job_failed: application.jobs.last().is_some_and(|job| job.ending == Ending::Failed),
             completed_stage_attempts: application.completed_stage_attempts,
             task_end_events: all().map(|stage| stage.task_end_events).sum(),
             successful_tasks: all().map(|stage| stage.successful_tasks).sum(),
             failed_tasks: all().map(|stage| stage.failed_tasks).sum(),
-            unlogged_tasks: all().map(|stage| stage.unlogged_tasks).sum(),
+            unlogged_tasks: application.unlogged_tasks(),
             task_time: all().map(|stage| stage.task_time).sum(),
             longest_task: Seconds(all().map(|stage| stage.longest_task.0).fold(0.0, f64::max)),
             gc: all().map(|stage| stage.gc).sum(),
@@ -94,9 +91,7 @@ impl Observed {
                 sum.shuffle_written = sum.shuffle_written + task.write_bytes;
             }
         }
-        // A retry's tasks may be finished by an earlier attempt.
-        let must_have = if stage.ending == Ending::Succeeded && stage.attempt == 0 { stage.planned_tasks } else { 0 };
-        Self { unlogged_tasks: u64::from(must_have).saturating_sub(sum.successful_tasks), ..sum }
+        sum
     }
 
     /// Whether stages ran, but the log was written without their tasks.

@@ -1,5 +1,7 @@
 //! The strategies that would shorten a real run, simulated on a job fitted to its log.
 
+use std::sync::Arc;
+
 use super::{Cause, Finding};
 use crate::analysis::compare::{CLEAR_GAIN, is_advisable};
 use crate::analysis::{Comparison, Options, compare};
@@ -40,7 +42,9 @@ pub(super) fn simulate(
         return Ok(None);
     };
 
-    let is_whole = application.stages.iter().map(|stage| stage.tasks.len()).sum::<usize>() <= WHOLE_UP_TO;
+    // A run that stopped early has no time to shorten, but a query that it finished has.
+    let is_whole = application.stages.iter().map(|stage| stage.tasks.len()).sum::<usize>() <= WHOLE_UP_TO
+        && application.shortfall().is_none();
     let jobs = application.jobs.iter().filter(|job| job.query == Some(query));
     let tasks: usize = jobs.flat_map(|job| &job.stages).map(|&at| application.stages[at].tasks.len()).sum();
     if tasks > MOST_TASKS {
@@ -50,7 +54,15 @@ pub(super) fn simulate(
         )));
     }
     let excerpt = (!is_whole).then(|| application.excerpt(query));
-    let job = fit::workload(excerpt.as_ref().unwrap_or(application), name.to_owned())?;
+    if excerpt.as_ref().is_some_and(|excerpt| excerpt.shortfall().is_some()) {
+        return Err(Problem::new(format!(
+            "the log does not have the whole of SQL query {}",
+            application.queries[query].id
+        )));
+    }
+    let mut job = fit::workload(excerpt.as_ref().unwrap_or(application), name.to_owned())?;
+    // The diagnosis has these notes already.
+    job.log.iter_mut().for_each(|log| Arc::make_mut(log).notes.clear());
     let mut fitted = job.log.iter().flat_map(|log| &log.stages).filter(|stage| stage.fit.is_some());
     if !fitted.any(|fitted| stages.iter().any(|stage| stage.id == fitted.id)) {
         return Err(Problem::new(format!("the log does not show enough of stage {worst} to model it")));

@@ -53,7 +53,7 @@ impl Review {
     pub fn comparison(&self, runs: Vec<Run>) -> Comparison {
         let outcome = |(log, run): (&Diagnosis, Run)| Outcome {
             strategy: if self.logs.len() == 1 { "as-is".to_owned() } else { log.name.clone() },
-            status: if log.observed.last_job_failed { Status::Fails } else { Status::Ok },
+            status: Status::of_log(log.observed.shortfall.as_ref()),
             parameters: String::new(),
             settings: Vec::new(),
             edits_plan: false,
@@ -67,6 +67,7 @@ impl Review {
             name: self.name(),
             version: conf.version,
             executors: observed.executors,
+            dynamic_allocation: conf.dynamic_allocation,
             executor_cores: observed.slots / observed.executors.max(1) * conf.task_cpus,
             executor_memory: conf.executor_memory,
             seed: 0,
@@ -108,11 +109,9 @@ impl Review {
 fn verdict(a: &Diagnosis, b: &Diagnosis) -> String {
     let (before, after) = (a.observed.job_time, b.observed.job_time);
     let times = format!("{after} in jobs against {before}");
-    let is_partial = |log: &Diagnosis| {
-        log.observed.unfinished_jobs > 0 || log.observed.last_job_failed || log.observed.job_time.0 == 0.0
-    };
+    let is_partial = |log: &Diagnosis| log.observed.shortfall.is_some() || log.observed.job_time.0 == 0.0;
     match [("A", a), ("B", b)].into_iter().find(|(_, log)| is_partial(log)) {
-        Some((side, _)) => format!("B has {times}, but {side} did not finish its work, so the times do not compare."),
+        Some((side, _)) => format!("B has {times}, but {side} is not a whole run, so the times do not compare."),
         None if before.0 > NOISE * after.0 => {
             format!("B is {}× as fast as A: {times}.", three_digits(before.0 / after.0))
         }

@@ -63,6 +63,10 @@ impl FromStr for Axis {
 }
 
 impl Axis {
+    pub(super) fn is_executors(&self) -> bool {
+        matches!(self.target, Target::Executors)
+    }
+
     /// Whether the values are amounts, and so in ascending order.
     pub fn is_numeric(&self) -> bool {
         self.values.iter().all(|value| value.amount.is_some())

@@ -20,7 +20,7 @@ use crate::problem::Problem;
 use crate::sim::Simulator;
 use crate::spark::Conf;
 use crate::strategy::WhyNot;
-use crate::workload::Workload;
+use crate::workload::{Shortfall, Workload};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Sweep {
@@ -38,6 +38,8 @@ pub struct Sweep {
     pub best: Option<(usize, usize)>,
     /// At most one for each strategy and axis, on the line through the best point.
     pub knees: Vec<Knee>,
+    /// Why the input, if it is a log, is not that of a whole run.
+    pub shortfall: Option<Shortfall>,
     pub notes: Vec<String>,
 }
 
@@ -80,6 +82,7 @@ pub fn sweep(job: &Workload, mut axes: Vec<Axis>, options: &Options, progress: P
         points: Vec::new(),
         best: None,
         knees: Vec::new(),
+        shortfall: job.shortfall().cloned(),
         notes: notes::of(job),
     };
     let done = AtomicUsize::new(0);
@@ -93,6 +96,14 @@ pub fn sweep(job: &Workload, mut axes: Vec<Axis>, options: &Options, progress: P
     let points: Vec<Result<_, Problem>> = (0..count).into_par_iter().with_max_len(1).map(point).collect();
     sweep.points = points.into_iter().collect::<Result<_, _>>()?;
     marks::mark(&mut sweep);
+    if let Some(axis) = sweep.axes.iter().position(Axis::is_executors).filter(|_| job.allocates()) {
+        sweep.knees.retain(|knee| knee.axis != axis);
+        sweep.notes.push(
+            "under dynamic allocation, `executors` is only the first count, up to the cap; to size the cluster, vary \
+             spark.dynamicAllocation.maxExecutors"
+                .to_owned(),
+        );
+    }
     Ok(sweep)
 }
 
@@ -137,7 +148,7 @@ fn cells(bench: &Bench, strategies: &[Combination], salts: Option<u32>) -> Vec<C
         Ok(Trial { rewrite, run }) => {
             let figures = Figures::of(&run).ok();
             Cell {
-                status: if figures.is_some() { Status::Ok } else { Status::Fails },
+                status: Status::of(&run),
                 reason: run.failure.clone().unwrap_or_default(),
                 figures,
                 speedup: baseline.zip(figures).map(|(before, after)| before.0 / after.times.wall.0),

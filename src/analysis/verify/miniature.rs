@@ -57,6 +57,7 @@ fn move_to(conf: &mut Conf, machine: Machine) {
     let heap = Bytes::mib(heap as u64 >> 20).max(conf.executor_memory.min(LEAST_HEAP));
     conf.executor_memory = heap.min(machine.heap);
     (conf.executors, conf.executor_cores, conf.task_cpus, conf.driver_memory) = (1, machine.cores, 1, None);
+    conf.dynamic_allocation = false;
 }
 
 /// Scales what Spark compares sizes with, so that it splits, broadcasts and spills as it would at full size.

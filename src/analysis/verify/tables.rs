@@ -96,6 +96,9 @@ fn key_recipe(table: &Table, name: &str, key: &Key) -> Result<KeyRecipe, Problem
     let from_whole = match kind {
         KeyType::Date => "date_from_unix_date(CAST({} AS INT))".to_owned(),
         KeyType::Timestamp => "timestamp_micros({})".to_owned(),
+        KeyType::TimestampNtz => {
+            "TIMESTAMP_NTZ '1970-01-01' + make_dt_interval(0, 0, 0, CAST({} AS DECIMAL(20, 0)) / 1000000)".to_owned()
+        }
         KeyType::Binary => "CAST(CAST({} AS STRING) AS BINARY)".to_owned(),
         _ => format!("CAST({{}} AS {kind})"),
     };

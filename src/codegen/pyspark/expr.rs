@@ -1,7 +1,8 @@
 //! Expressions as PySpark `Column`s.
 
-use super::{Printer, reference, references, text};
-use crate::codegen::program::{Expr, Operator};
+use super::hashed::HASHED;
+use super::{Printer, reference, references, text, texts};
+use crate::codegen::program::{Expr, Operator, Row};
 use crate::codegen::{WIDTH, filled, sql};
 use crate::workload::Engine;
 
@@ -13,7 +14,7 @@ fn rank(operator: Operator) -> u8 {
         Operator::Less | Operator::AtMost | Operator::AtLeast | Operator::Equal => 0,
         Operator::Or => 1,
         Operator::And => 2,
-        Operator::Plus => 3,
+        Operator::Plus | Operator::Minus => 3,
         Operator::Times | Operator::Over => 4,
         Operator::Same => 5,
     }
@@ -25,6 +26,11 @@ impl Printer<'_> {
         match expr {
             Expr::Column(name) => format!("F.col({})", reference(name)),
             Expr::Star => text("*"),
+            Expr::Row(Row { frame, except, may_be_unstable, .. }) => {
+                let rest =
+                    if except.is_empty() { String::new() } else { format!(".drop({})", texts(except).join(", ")) };
+                format!("*{}({frame}{rest})", HASHED[usize::from(*may_be_unstable)].name)
+            }
             Expr::Null | Expr::Integer(_) | Expr::Boolean(_) | Expr::Text(_) | Expr::Verbatim(_) => {
                 format!("F.lit({})", self.value(expr))
             }

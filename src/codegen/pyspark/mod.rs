@@ -2,6 +2,7 @@
 
 mod derive;
 mod expr;
+mod hashed;
 mod io;
 mod udf;
 mod wrap;
@@ -16,7 +17,7 @@ use crate::spark::join::{Hint, JoinType};
 const IMPORTS: [(&str, &str); 11] = [
     (" hashlib.", "import hashlib"),
     ("os.environ[", "import os"),
-    (" re.match(", "import re"),
+    (" re.", "import re"),
     ("reduce(", "from functools import reduce"),
     ("reduce(add, ", "from operator import add"),
     (" pd.", "import pandas as pd"),
@@ -40,7 +41,12 @@ struct Printer<'a> {
 }
 
 pub fn print(programs: &[Program], settings: &[(String, String)], version: Version) -> String {
-    let bodies: Vec<String> = programs.iter().map(|program| body(program, version)).collect();
+    let mut bodies: Vec<String> = programs.iter().map(|program| body(program, version)).collect();
+    for chooser in &hashed::HASHED {
+        if bodies.iter().any(|body| body.contains(&format!("*{}(", chooser.name))) {
+            bodies.insert(0, format!("\n{}", chooser.definition()));
+        }
+    }
     let imports = IMPORTS.iter().filter(|(used, _)| bodies.iter().any(|body| body.contains(used)));
     let imports: Vec<&str> = imports.map(|(_, line)| *line).collect();
     let settings =
@@ -117,9 +123,9 @@ impl Printer<'_> {
                 (input, groups.into_iter().chain([("agg", self.aliased(values))]).collect())
             }
             Action::Sort(input, by) => (input, vec![("orderBy", references(by))]),
-            // There, `DataFrame.hint` can take no column.
+            // Before Spark 4, `DataFrame.hint` can take no column.
             Action::Shuffle { input, kind: Shuffle::Rebalance, by, .. }
-                if self.version == Version::V3 && !by.is_empty() =>
+                if !self.version.is_from(4, 0) && !by.is_empty() =>
             {
                 let hint = sql::shuffle_hint(Shuffle::Rebalance, None, by).replace('{', "{{").replace('}', "}}");
                 let query = text(&format!("SELECT /*+ {hint} */ * FROM {{rows}}"));

@@ -41,8 +41,8 @@ pub fn definition(Function { name, engine, body }: &Function, version: Version) 
             };
             (PYARROW, format!("F.arrow_udf({kind})"), "(values: pa.Array) -> pa.Array", result)
         }
-        // There, the values pass through pandas.
-        Engine::Arrow if version == Version::V3 => {
+        // Before 4.1, the values pass through pandas.
+        Engine::Arrow if !version.is_from(4, 1) => {
             let result = format!("None if pd.isna(value) else {}", of_value(*body));
             (PANDAS, format!("F.udf({kind}, useArrow=True)"), "(value)", result)
         }

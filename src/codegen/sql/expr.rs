@@ -2,7 +2,7 @@
 
 use super::identifiers;
 use crate::codegen::names::identifier;
-use crate::codegen::program::{Expr, Operator};
+use crate::codegen::program::{Expr, Operator, Row};
 use crate::codegen::{filled, is_legible};
 
 pub fn sign(operator: Operator) -> &'static str {
@@ -15,6 +15,7 @@ pub fn sign(operator: Operator) -> &'static str {
         Operator::Equal => "=",
         Operator::Same => "<=>",
         Operator::Plus => "+",
+        Operator::Minus => "-",
         Operator::Times => "*",
         Operator::Over => "/",
     }
@@ -25,7 +26,7 @@ fn rank(operator: Operator) -> u8 {
         Operator::Or => 0,
         Operator::And => 1,
         Operator::Less | Operator::AtMost | Operator::AtLeast | Operator::Equal | Operator::Same => 2,
-        Operator::Plus => 3,
+        Operator::Plus | Operator::Minus => 3,
         Operator::Times | Operator::Over => 4,
     }
 }
@@ -36,6 +37,9 @@ pub fn expr(value: &Expr) -> String {
     match value {
         Expr::Column(name) => identifier(name),
         Expr::Star => "*".to_owned(),
+        Expr::Row(Row { listed: Some(columns), .. }) => all(columns).join(", "),
+        Expr::Row(Row { except, .. }) if except.is_empty() => "*".to_owned(),
+        Expr::Row(Row { except, .. }) => format!("* EXCEPT ({})", identifiers(except)),
         Expr::Null => "NULL".to_owned(),
         Expr::Verbatim(code) => code.clone(),
         Expr::Udf(function, argument) => format!("{}({})", function.name, expr(argument)),

@@ -17,6 +17,8 @@ const NO_RDD: &str = "SQL cannot read an RDD. This reads the table itself, as th
 const NO_LOOP: &str = "SQL has no loop, so this is the job as one SELECT. The expressions stand for your own.";
 const NO_STREAM: &str = "SQL cannot start a stream, so this is the query of one batch. To stream it, register the \
     frame from readStream as a view in place of its table, and start the result of spark.sql as the PySpark does.";
+const WHOLE_ROW: &str = "The salt is a hash of the row, not rand(), so a retried task cannot lose or repeat rows. Name \
+    the row's id in place of * if the query goes on to drop columns, or if one is a map or a variant.";
 const LISTS_COLUMNS: &str = "Spark 3.5 has no `* EXCEPT`, so columns are listed. Put a table's other columns in \
     place of its payload.";
 
@@ -54,6 +56,7 @@ fn note(step: &Step) -> Option<&str> {
     match &step.action {
         Action::Rdd { .. } => Some(NO_RDD),
         Action::Derive(_, Derived { style: Style::Loop | Style::Reduce | Style::TempViews, .. }) => Some(NO_LOOP),
+        Action::Set(_, values) if values.iter().any(|(_, value)| value.has_star_row()) => Some(WHOLE_ROW),
         _ => step.note.as_deref(),
     }
 }
@@ -149,8 +152,8 @@ impl Printer<'_> {
     fn star(&mut self, kept: &[String], gone: &[String]) -> Vec<String> {
         match self.version {
             _ if gone.is_empty() => vec!["*".to_owned()],
-            Version::V4 => vec![format!("* EXCEPT ({})", identifiers(gone))],
-            Version::V3 => {
+            version if version.is_from(4, 0) => vec![format!("* EXCEPT ({})", identifiers(gone))],
+            _ => {
                 self.lists_columns = true;
                 kept.iter().map(|name| identifier(name)).collect()
             }

@@ -9,19 +9,22 @@ mod plan;
 mod progress;
 mod properties;
 mod stage;
+mod stream_end;
 mod task;
 
 pub(super) use block::Block;
 use description::Description;
 pub(super) use executor::{ExecutorChange, Profile};
-use json::{Json, lossy, members};
+use json::{Json, lossy, members, unescaped};
 use progress::Progress;
 use properties::Properties;
 pub(super) use stage::StageInfo;
 pub(super) use task::{Launch, TaskEnd};
 
+use super::application::StreamEnd;
 use super::lineage::Listing;
-use super::query::{AccumulatorId, Plan};
+use super::names;
+use super::query::{AccumulatorId, Plan, QueryEnding};
 
 pub(super) enum Event {
     /// Spark's version. Databricks starts each part with this, and numbers the parts from 0.
@@ -50,6 +53,7 @@ pub(super) enum Event {
     QueryMetrics(QueryChange),
     QueryEnd(QueryChange),
     Progress(Progress),
+    StreamEnd(StreamEnd),
 }
 
 /// The events of a run of lines.
@@ -68,6 +72,7 @@ pub(super) struct JobChange {
     pub stage_ids: Vec<u32>,
     pub properties: Properties,
     pub succeeded: bool,
+    pub is_cancelled: bool,
 }
 
 /// The fields of all the SQL events.
@@ -81,6 +86,8 @@ pub(super) struct QueryChange {
     pub plan: Plan,
     pub properties: Properties,
     pub updates: Vec<(AccumulatorId, u64)>,
+    pub ending: Option<QueryEnding>,
+    pub failure: Option<String>,
 }
 
 /// The fields of the events about the whole application.
@@ -159,6 +166,9 @@ fn parse_other(name: &[u8], line: &[u8]) -> Option<Option<Event>> {
         b"org.apache.spark.sql.streaming.StreamingQueryListener$QueryProgressEvent" => {
             return progress::parse(&lossy(line)).map(Event::Progress).map(Some).or_else(of_no_use);
         }
+        b"org.apache.spark.sql.streaming.StreamingQueryListener$QueryTerminatedEvent" => {
+            return stream_end::parse(&lossy(line)).map(Event::StreamEnd).map(Some).or_else(of_no_use);
+        }
         b"LogStart" | b"DBCEventLoggingListenerMetadata" => {
             general().map(|General { version, part, .. }| Event::LogStart { version, part })?
         }
@@ -195,13 +205,16 @@ fn job(json: &mut Json) -> Option<JobChange> {
         "Properties" => job.properties = properties::read(json)?,
         "Job Result" => members!(json {
             "Result" => job.succeeded = json.string()? == b"JobSucceeded",
+            "Exception" => members!(json {
+                "Message" => job.is_cancelled = names::is_cancellation(&unescaped(json.string()?)),
+            }),
         }),
     });
     Some(JobChange { id: id?, ..job })
 }
 
 fn query(json: &mut Json, is_start: bool) -> Option<QueryChange> {
-    let (mut id, mut words, mut query) = (None, None, QueryChange::default());
+    let (mut id, mut words, mut error, mut query) = (None, None, None, QueryChange::default());
     let update = |json: &mut Json| {
         let metric = json.expect(b"[").and_then(|()| json.number())?;
         let value = json.expect(b",").and_then(|()| json.count())?;
@@ -215,7 +228,14 @@ fn query(json: &mut Json, is_start: bool) -> Option<QueryChange> {
         "time" => query.time = Some(json.number()?),
         "modifiedConfigs" => query.properties = properties::read(json)?,
         "accumUpdates" => query.updates = json.collect(update)?,
+        "errorMessage" => error = Some(unescaped(json.string()?)),
     });
+    query.ending = error.as_deref().map(|error| match error {
+        "" => QueryEnding::Succeeded,
+        _ if names::is_cancellation(error) => QueryEnding::Cancelled,
+        _ => QueryEnding::Failed,
+    });
+    query.failure = error.and_then(|error| names::exception(&error));
     let description = words.filter(|_| is_start).map(|words| Description::of(&lossy(words))).unwrap_or_default();
     Some(QueryChange { id: id?, description, ..query })
 }

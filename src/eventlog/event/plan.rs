@@ -7,7 +7,6 @@ use crate::eventlog::query::{AccumulatorId, MetricName, Operator, Plan, metric};
 /// Deep enough for any plan seen, and shallow enough for a thread's stack.
 const MAX_DEPTH: usize = 600;
 const MAX_OPERATORS: usize = 100_000;
-const MAX_TEXT: usize = 4096;
 
 pub(super) fn read(json: &mut Json) -> Option<Plan> {
     let mut operators = Vec::new();
@@ -30,7 +29,7 @@ fn node(
         "nodeName" => name = Some(json.text()?),
         "simpleString" => {
             let text = unescaped(json.string()?);
-            operators[index].text = text[..text.floor_char_boundary(MAX_TEXT)].to_owned()
+            operators[index].text = text[..text.floor_char_boundary(Operator::MOST_TEXT)].to_owned()
         },
         "children" => operators[index].inputs = json.collect(|json| node(json, operators, metrics, depth + 1))?,
         "metadata" => json.skip()?,

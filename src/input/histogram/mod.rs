@@ -4,6 +4,7 @@ mod bulk;
 mod count;
 mod layout;
 mod listing;
+mod pairs;
 
 use std::sync::LazyLock;
 
@@ -30,9 +31,11 @@ const OTHER_NULLS: [&str; 8] = ["null", "none", "nan", "na", "<na>", "nat", "(nu
 
 /// Reads the histogram of the key column `name`, whose type is long unless given.
 pub(super) fn read(text: &Text, name: &str, kind: Option<KeyType>) -> Result<Histogram, Problem> {
-    let layout = Layout::of(text, name)?;
-    let reader = Reader { text, layout: &layout, kind };
-    let histogram = reader.entries()?.sorted();
+    let histogram = match text.file.ends_with(".json") && text.content.trim_start().starts_with('[') {
+        true => pairs::read(text, kind)?,
+        false => Reader { text, layout: &Layout::of(text, name)?, kind }.entries()?,
+    };
+    let histogram = histogram.sorted();
     match histogram.rows {
         0.0 => Err(Problem::new(format!("`{}` counts no rows", text.file))),
         rows if rows > limits::ROWS as f64 => {
@@ -128,7 +131,9 @@ impl Reader<'_> {
             None if is_null() => Ok(None),
             None => Err(Problem::new(format!("`{text}` is not a key of type {kind}")).hint(match self.kind {
                 None => "add type = \"string\" beside `histogram`, or whichever type the column has",
-                Some(KeyType::Date | KeyType::Timestamp) => "write it as Spark does: 2024-01-31 or 2024-01-31 18:30:00",
+                Some(KeyType::Date | KeyType::Timestamp | KeyType::TimestampNtz) => {
+                    "write it as Spark does: 2024-01-31 or 2024-01-31 18:30:00"
+                }
                 Some(_) => "export the keys unformatted, or correct `type` in the scenario",
             })),
         }

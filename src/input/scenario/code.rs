@@ -5,7 +5,6 @@ use super::field::Fault;
 use super::format::{self, Expression, Step};
 use super::table;
 use crate::input::limits;
-use crate::spark::Version;
 use crate::workload::{Column, Derive, Engine, Filter, Op, Payload, Purpose, Style, Udf, Work};
 
 impl Chain<'_> {
@@ -55,7 +54,7 @@ impl Chain<'_> {
         let engine = match step.udf.as_deref() {
             Some(format::Udf::Builtin) => Engine::BuiltIn,
             Some(format::Udf::Jvm) => Engine::Jvm,
-            None | Some(format::Udf::Python) if self.job.conf.version >= Version::V4 => Engine::Arrow,
+            None | Some(format::Udf::Python) if self.job.conf.version.is_from(4, 2) => Engine::Arrow,
             None | Some(format::Udf::Python | format::Udf::Pickled) => Engine::Pickled,
             Some(format::Udf::Arrow) => Engine::Arrow,
             Some(format::Udf::Pandas) => Engine::Pandas,

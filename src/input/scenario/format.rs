@@ -21,7 +21,7 @@ pub struct Scenario {
     _version: Option<u32>,
     /// Names the folder of results. The default is the file's name.
     pub name: Option<At<String>>,
-    /// Whose rules apply: "3.5", or "4" (the default).
+    /// Whose rules and defaults apply: "3.5", "4.0" to "4.3", or "4" for the newest (the default).
     pub spark_version: Option<At<Scalar>>,
     pub cluster: Option<At<Cluster>>,
     /// Spark's settings, under their own names. What is unset has Spark's default.

@@ -25,19 +25,26 @@ pub fn read(spec: &At<Jdbc>, table: &Table) -> Result<JdbcRead, Fault> {
         "partitions",
         "indexed",
         "fetch_size",
+        "cursor_fetch",
     ];
     refuse_others("a JDBC read", &given!(spec, batch_size, rewrite_inserts, transactions), &taken)?;
     let database = database(spec)?;
     let fetch_size = match &spec.fetch_size {
         Some(size) if **size == 0.0 => Some(0),
         Some(size) => Some(size.count("fetch_size", i32::MAX as u64)? as u32),
-        None if database.name == MEASURED => None,
+        None if database.name == MEASURED || database.needs_cursor() => None,
         None => {
             let message = format!("the default fetch size of {}'s driver is not known", database.name);
             return Err(spec.refuse(message, "give it in `fetch_size`"));
         }
     };
-    Ok(JdbcRead { database, bounds: bounds(spec, table)?, fetch_size })
+    if let Some(cursor) = spec.cursor_fetch.as_ref().filter(|_| !database.needs_cursor()) {
+        return Err(
+            cursor.refuse("only MySQL's driver has `useCursorFetch`", "remove it, or say `database = \"mysql\"`")
+        );
+    }
+    let has_cursor = spec.cursor_fetch.as_deref() == Some(&true);
+    Ok(JdbcRead { database, bounds: bounds(spec, table)?, fetch_size, has_cursor })
 }
 
 fn bounds(spec: &At<Jdbc>, table: &Table) -> Result<Option<Bounds>, Fault> {
@@ -78,7 +85,8 @@ fn bounds(spec: &At<Jdbc>, table: &Table) -> Result<Option<Bounds>, Fault> {
 
 pub fn insert(spec: &At<Jdbc>) -> Result<Insert, Fault> {
     let taken = ["database", "costs", "latency", "batch_size", "rewrite_inserts", "transactions"];
-    let reading = given!(spec, partition_column, lower_bound, upper_bound, partitions, indexed, fetch_size);
+    let reading =
+        given!(spec, partition_column, lower_bound, upper_bound, partitions, indexed, fetch_size, cursor_fetch);
     refuse_others("a JDBC write", &reading, &taken)?;
     let size = count(&spec.batch_size, "batch_size", i32::MAX as u32)?;
     Ok(Insert {

@@ -75,8 +75,12 @@ impl ProfiledKey {
         let counts = neighbours.complete(listed, tail.into_iter().map(|(keys, each)| (keys, Count::exactly(each))));
         // The tail's values are whole numbers, of which a narrow decimal has too few. Its hash does not change.
         let kind = match self.kind {
-            KeyType::Decimal { precision: ..18, scale } if key.distinct > self.kind.whole_range().1 as u64 / 2 => {
-                if key.tail.is_empty() { self.kind } else { KeyType::Decimal { precision: 18, scale } }
+            KeyType::Decimal { precision: ..18, scale } if Code::from(key.distinct) > self.kind.whole_range().1 / 2 => {
+                if key.tail.is_empty() {
+                    self.kind
+                } else {
+                    KeyType::Decimal { precision: 18, scale }
+                }
             }
             kind => kind,
         };

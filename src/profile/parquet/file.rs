@@ -82,6 +82,13 @@ impl<'a> ParquetFile<'a> {
     pub fn pages(&self, group: usize, column: usize) -> Result<Box<dyn PageReader>> {
         // Readers move the position of the file that they share, so each opens its own.
         let (file, chunk) = (File::open(self.path)?, self.footer.row_group(group).column(column));
+        // Some writers give 0 for a dictionary that is not there, or that the data's own offset points at.
+        let mended = (chunk
+            .dictionary_page_offset()
+            .is_some_and(|at| at == 0 || at >= chunk.data_page_offset() && chunk.data_page_offset() > 0))
+        .then(|| chunk.clone().into_builder().set_dictionary_page_offset(None).build());
+        let mended = mended.transpose()?;
+        let chunk = mended.as_ref().unwrap_or(chunk);
         let file = Arc::new(Chunk::new(file, chunk)?);
         let pages = Box::new(SerializedPageReader::new(file, chunk, self.rows(group), None)?);
         let leaf = self.leaf(column);

@@ -14,7 +14,7 @@ use super::damage;
 use super::hybrid::varint;
 use super::leaf::Leaf;
 use super::pages::Data;
-use crate::profile::can_allocate;
+use crate::memory::can_allocate;
 use crate::units;
 
 /// A page up to this size is taken at its word.

@@ -65,6 +65,10 @@ impl Leaf {
             (_, Physical::DOUBLE) => (KeyType::Double, Stored::Same),
             (_, Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY) => (KeyType::Binary, Stored::Same),
         };
+        // Spark's own files have this mark for `timestamp_ntz`, and so have pandas' for a time without a zone.
+        let has_no_zone =
+            matches!(column.logical_type_ref(), Some(LogicalType::Timestamp(own)) if !own.is_adjusted_to_u_t_c);
+        let kind = if has_no_zone && kind == KeyType::Timestamp { KeyType::TimestampNtz } else { kind };
         let is_julian = matches!(kind, KeyType::Date | KeyType::Timestamp) && is_julian(file, column.physical_type());
         Self { column, kind, stored, is_julian }
     }

@@ -187,6 +187,7 @@ fn stored_type<'a>(
 fn merged(a: KeyType, b: KeyType) -> Option<KeyType> {
     match (a, b) {
         (KeyType::Decimal { scale, .. }, KeyType::Decimal { scale: other, .. }) if scale == other => Some(a.max(b)),
+        (KeyType::Decimal { .. }, _) | (_, KeyType::Decimal { .. }) => None,
         _ => a.common(b),
     }
 }

@@ -22,7 +22,13 @@ pub(super) fn blocks(report: &PlanReport) -> Vec<Block> {
 }
 
 pub(super) fn verdict(report: &PlanReport) -> String {
-    let Plan { goal, answers, failure, .. } = report.plan;
+    let Plan { goal, answers, failure, shortfall, .. } = report.plan;
+    if let Some(shortfall) = shortfall {
+        return format!(
+            "There is no plan, because {shortfall}. A plan needs the log of a whole run, or a scenario. \
+             `skewsim diagnose` shows what this log holds. If it does have all of the job's work, pass --whole-run."
+        );
+    }
     let Some(Answer { choice, floor, .. }) = answers.first() else {
         let why = failure.as_deref().unwrap_or("it has no stage");
         return format!("No cluster finishes the job, under any strategy tried. As it is, it fails: {why}.");
@@ -145,7 +151,7 @@ fn cells(
         spaced(name),
         on.map_or_else(dash, machines),
         grouped(cores.into()),
-        run.map_or("fails".to_owned(), |run| run.times.wall.to_string()),
+        run.map_or_else(|| report.status_today().name().to_owned(), |run| run.times.wall.to_string()),
         run.map_or_else(dash, |run| run.wall_at(report.plan.goal.percentile).to_string()),
         cost.map_or_else(dash, |cost| report.money(cost)),
         cost.map_or_else(dash, |cost| report.money(cost * report.runs_per_month)),

@@ -100,6 +100,11 @@ pub(super) fn json(report: &PlanReport, out: &mut dyn Write) -> io::Result<()> {
     let curve = plan.growth.iter().flat_map(|growth| &growth.curve);
     let today = plan.today.figures.clone().ok();
     let figures = columns::figures().into_iter().map(|(name, value)| (name, known(&today, value)));
+    let rest = [
+        ("cost_per_run", known(&plan.today.cost, |&cost| cost)),
+        ("status", report.status_today().name().into()),
+        ("reason", known(&plan.today.figures.as_ref().err(), |reason| Value::from(reason.as_str()))),
+    ];
     let result = PlanJson {
         name: &plan.name,
         skewsim_version: env!("CARGO_PKG_VERSION"),
@@ -116,7 +121,7 @@ pub(super) fn json(report: &PlanReport, out: &mut dyn Write) -> io::Result<()> {
         recommended,
         no_code_change,
         machines_only,
-        today: figures.chain([("cost_per_run", known(&plan.today.cost, |&cost| cost))]).collect(),
+        today: figures.chain(rest).collect(),
         frontier: plan.answers.iter().take(1).flat_map(|best| &best.frontier).map(|at| record(report, at)).collect(),
         growth: plan.growth.iter().flat_map(|growth| &growth.limits).map(limit).collect(),
         growth_curve: curve

@@ -13,6 +13,7 @@ use super::document::{self, Block};
 use super::folder::{self, Output, SaveError, Saved};
 use super::text::{grouped, money};
 use super::{Format, chart, page};
+use crate::analysis::Status;
 use crate::analysis::capacity::{Cluster, Freedom, Plan};
 use crate::units::three_digits;
 
@@ -51,7 +52,16 @@ impl PlanReport<'_> {
     fn blocks(&self) -> Vec<Block> {
         let parts =
             [answer::blocks, commands::blocks, outlook::frontier, outlook::growth, outlook::spot, outlook::assumptions];
-        parts.into_iter().flat_map(|part| part(self)).collect()
+        let shown = if self.plan.shortfall.is_some() { 1 } else { parts.len() };
+        parts.into_iter().take(shown).flat_map(|part| part(self)).collect()
+    }
+
+    /// Of the input as it is, on its own cluster.
+    fn status_today(&self) -> Status {
+        match (&self.plan.shortfall, &self.plan.today.figures) {
+            (None, Err(_)) => Status::Fails,
+            (shortfall, _) => Status::of_log(shortfall.as_ref()),
+        }
     }
 
     pub(super) fn money(&self, amount: f64) -> String {

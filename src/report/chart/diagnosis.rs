@@ -9,6 +9,7 @@ use super::canvas::{Area, BODY, Canvas};
 use super::theme::{GREY, INK, LABEL, NOTE, SKY, VERMILION};
 use super::{Drawn, partitions, strategies, task_times, timeline};
 use crate::analysis::diagnosis::{Activity, Cause, Diagnosis, Finding, Review, Segment};
+use crate::report::diagnosis::log_name;
 use crate::report::figures::Report;
 use crate::units::Seconds;
 
@@ -55,7 +56,7 @@ fn critical_path(log: &Diagnosis) -> Option<Canvas> {
         Some(first) => format!("About {} of {total} goes to {}", first.lost, first.cause.label()),
         None => format!("Stage {} is the longest, at {} of {total}", longest.number(), longest.on_path),
     };
-    let mut canvas = Canvas::new(&title, &format!("{}: the critical path, which sets the run's length", log.name));
+    let mut canvas = Canvas::new(&title, &format!("{}: the critical path, which sets the run's length", log_name(log)));
     let rows = rows(log);
     let height = ((BODY.height() - 64.0) / rows.len() as f64).floor();
     let reach = (0.3 * height).min(THICKEST_BAR / 2.0);

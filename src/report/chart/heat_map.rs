@@ -8,6 +8,7 @@ use super::sweep_lines::{tip, title};
 use super::theme::{GRID, INK, LABEL, NOTE, ORANGE, VERMILION};
 use crate::analysis::Status;
 use crate::analysis::sweep::Sweep;
+use crate::report::figures::titled;
 use crate::units::Seconds;
 
 /// Of an axis's values, no more than this are drawn.
@@ -35,7 +36,8 @@ pub(super) fn draw(sweep: &Sweep, [across, up]: [usize; 2]) -> Option<Canvas> {
         [only] => format!("wall time with {only}"),
         _ => "the winner's wall time; the winner changes across an orange line".to_owned(),
     };
-    let mut canvas = Canvas::new(&title(sweep), &format!("{}: {whose}", sweep.name));
+    let mut canvas =
+        Canvas::new(&title(sweep), &format!("{}: {whose}", titled(&sweep.name, sweep.shortfall.is_some())));
     let plot =
         Area { left: BODY.left + 110.0, top: BODY.top + 44.0, right: BODY.right - 140.0, bottom: BODY.bottom - 64.0 };
     let (width, height) = (plot.width() / columns.len() as f64, plot.height() / rows.len() as f64);

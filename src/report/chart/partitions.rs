@@ -26,7 +26,7 @@ pub(super) fn draw(report: &Report) -> Option<Canvas> {
     let tallest = panels.iter().filter_map(|(_, stage)| stage.map(largest_read)).max()?;
     let axis = Axis::size(1.1 * tallest.get());
 
-    let subtitle = format!("{}: compressed shuffle bytes that each task reads", report.comparison.name);
+    let subtitle = format!("{}: compressed shuffle bytes that each task reads", report.name());
     let mut canvas = Canvas::new(&title(&panels)?, &subtitle);
     let left = BODY.left + 100.0;
     let width = (BODY.right - left + GAP) / panels.len() as f64 - GAP;

@@ -16,7 +16,7 @@ use crate::units::Seconds;
 const LONGEST_BAR: f64 = 4.0;
 
 pub(super) fn draw(report: &Report) -> Option<Canvas> {
-    let mut canvas = Canvas::new(&title(report), &format!("{}: {}", report.comparison.name, report.setup()));
+    let mut canvas = Canvas::new(&title(report), &format!("{}: {}", report.name(), report.setup()));
     let rows = Rows::new(report.strategies.iter().filter(|s| s.outcome.status != Status::NotApplicable), 330.0);
     rows.label(&mut canvas);
 
@@ -50,7 +50,8 @@ pub(super) fn draw(report: &Report) -> Option<Canvas> {
 
 fn title(report: &Report) -> String {
     let Some((winner, totals)) = report.finished().find(|(strategy, _)| strategy.wins) else {
-        return "The job fails under every strategy tried".to_owned();
+        let tried = report.comparison.outcomes.iter().filter(|outcome| outcome.run.is_some()).count();
+        return format!("The job fails {}", if tried > 1 { "under every strategy tried" } else { "as it is" });
     };
     let (name, wall) = (winner.name(), totals.run.times.wall);
     let baseline = report.baseline().and_then(|baseline| baseline.totals.as_ref());

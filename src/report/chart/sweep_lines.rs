@@ -10,6 +10,7 @@ use super::theme::{BLUE, GREEN, GREY, LABEL, MUTED, ORANGE, PURPLE, SKY, VERMILI
 use crate::analysis::Status;
 use crate::analysis::sweep::{Cell, Sweep};
 use crate::report::BASELINE;
+use crate::report::figures::titled;
 use crate::units::Seconds;
 
 /// With more points than this, a line has no dots.
@@ -32,7 +33,8 @@ pub(super) fn draw(sweep: &Sweep, axis: usize) -> Option<Canvas> {
     let walls = || line.iter().flat_map(|&point| &sweep.points[point].cells).filter_map(Cell::wall);
     let (y, up) = Axis::times(Seconds(walls().reduce(f64::min)?), Seconds(walls().reduce(f64::max)?), "wall time");
     let (x, amounts, across) = Axis::swept(&sweep.axes[axis]);
-    let subtitle = format!("{}: wall time by {}{}", sweep.name, sweep.axes[axis].name, sweep.held(best, axis));
+    let name = titled(&sweep.name, sweep.shortfall.is_some());
+    let subtitle = format!("{name}: wall time by {}{}", sweep.axes[axis].name, sweep.held(best, axis));
     let mut canvas = Canvas::new(&title(sweep), &subtitle);
     let mut plot = Plot::new(&mut canvas, &key, (x, &across), (y, &up));
 

@@ -20,7 +20,7 @@ pub(super) fn draw(report: &Report) -> Option<Canvas> {
     let axis = Axis::log_time(Seconds(shortest), Seconds(longest));
 
     let subtitle = "a taller band is more tasks (log scale), and the dot is the longest task";
-    let mut canvas = Canvas::new(&title(report)?, &format!("{}: {subtitle}", report.comparison.name));
+    let mut canvas = Canvas::new(&title(report)?, &format!("{}: {subtitle}", report.name()));
     axis.grid_x(&mut canvas, rows.plot);
     axis.label_x(&mut canvas, rows.plot, "task time (log scale)");
     rows.label(&mut canvas);

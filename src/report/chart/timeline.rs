@@ -30,7 +30,7 @@ pub(super) fn draw(report: &Report) -> Option<Canvas> {
     let shared = pair.iter().zip(&panels).any(|((_, totals), panel)| panel.lanes < totals.run.slots as usize);
     let key =
         if shared { "a line is several slots, and is pale where most of them are idle" } else { "a line is a slot" };
-    let mut canvas = Canvas::new(&title(&pair)?, &format!("{}: tasks over time; {key}", report.comparison.name));
+    let mut canvas = Canvas::new(&title(&pair)?, &format!("{}: tasks over time; {key}", report.name()));
     let legend = Legend::new(&pair);
     let top = legend.draw(&mut canvas);
     let height = (BODY.bottom - 64.0 - top) / pair.len() as f64;

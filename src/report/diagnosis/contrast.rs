@@ -72,7 +72,7 @@ pub(super) fn overview(logs: &[Diagnosis]) -> Vec<Block> {
     let row = |log: &Diagnosis| {
         let first = log.findings.first();
         vec![
-            log.name.clone(),
+            story::name(log),
             log.observed.duration.to_string(),
             log.observed.job_time.to_string(),
             log.busy_in_jobs.map_or("–".to_owned(), |busy| story::share(1.0 - busy)),

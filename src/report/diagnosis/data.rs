@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+use crate::analysis::Status;
 use crate::analysis::diagnosis::{
     Activity, Cause, Contrast, Diagnosis, Finding, Fix, Remedies, Review, Segment, StageSummary,
 };
@@ -18,6 +19,7 @@ type Of<'a, T> = (&'a Diagnosis, &'a T);
 
 fn observed_columns() -> Vec<Column<Diagnosis>> {
     vec![
+        ("status", |log| Status::of_log(log.observed.shortfall.as_ref()).name().into()),
         ("task_end_events", |log| log.observed.task_end_events.into()),
         ("successful_tasks", |log| log.observed.successful_tasks.into()),
         ("failed_tasks", |log| log.observed.failed_tasks.into()),

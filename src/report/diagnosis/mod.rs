@@ -9,6 +9,8 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
+pub(super) use story::name as log_name;
+
 use super::document::{self, Block};
 use super::folder::{self, Output};
 use super::{DATA_FILES, Format, Report, SaveError, Saved, chart, page};

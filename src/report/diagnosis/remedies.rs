@@ -27,6 +27,7 @@ pub(super) fn blocks(remedies: &Remedies) -> Vec<Block> {
     let [saves, time, bounds] = ["saves", "new time", "range"].map(|name| (name, Align::Right));
     let columns = vec![("strategy", Align::Left), saves, time, bounds, ("choice", Align::Wrap)];
     blocks.push(match &gains[..] {
+        [] if query.is_some() => Block::Paragraph("No strategy clearly gains.".to_owned()),
         [] => Block::Paragraph("No strategy clearly gains. `skewsim run` on this log says why, for each.".to_owned()),
         _ => Block::Table(Table { columns, rows: rows.collect(), marked: Some(0) }),
     });

@@ -2,8 +2,10 @@
 
 use crate::analysis::diagnosis::{Activity, Diagnosis, Finding, Segment, StageSummary};
 use crate::report::document::{Align, Block, Table};
+use crate::report::figures::titled;
 use crate::report::text::{grouped, grouped_with};
 use crate::units::Seconds;
+use crate::workload::Shortfall;
 
 const MOST_STAGES: usize = 8;
 const MOST_FINDINGS: usize = 6;
@@ -19,11 +21,19 @@ pub(super) fn blocks(log: &Diagnosis) -> Vec<Block> {
     blocks
 }
 
+/// The log's name, which says so if the log is not that of a whole run.
+pub(in crate::report) fn name(log: &Diagnosis) -> String {
+    match &log.observed.shortfall {
+        Some(Shortfall::Failed(_)) => format!("{} (failed run)", log.name),
+        shortfall => titled(&log.name, shortfall.is_some()),
+    }
+}
+
 pub(super) fn title(log: &Diagnosis) -> String {
     let observed = &log.observed;
     format!(
         "{}: Spark {} on {} with {}; {}, {}",
-        log.name,
+        name(log),
         observed.spark_version.as_deref().unwrap_or("of unknown version"),
         grouped_with(observed.executors.into(), "executor"),
         grouped_with(observed.slots.into(), "slot"),

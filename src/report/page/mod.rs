@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::chart::{self, Drawn};
 use super::document::{self, Block};
 use super::folder::{Content, Output};
-use super::text::{executors_of, markdown_text};
+use super::text::{executors_of, markdown_text, spark_on};
 use crate::spark::Conf;
 
 /// The answer comes first, then the charts, and then everything that has a heading.
@@ -46,7 +46,8 @@ pub(super) fn assumptions(own: Vec<(String, String)>, seed: u64, costs: &str, no
 
 /// The input's own cluster, in a few words.
 pub(super) fn setup(conf: &Conf) -> String {
-    format!("Spark {} on {}", conf.version, executors_of(conf.executors, conf.executor_cores, conf.executor_memory))
+    let executors = executors_of(conf.executors, conf.executor_cores, conf.executor_memory);
+    spark_on(conf.version, &executors, conf.dynamic_allocation)
 }
 
 impl Page {

@@ -1,14 +1,19 @@
 //! What a sweep shows, in words.
 
-use crate::analysis::Status;
 use crate::analysis::sweep::{KNEE_GAIN, Knee, Point, Sweep};
+use crate::analysis::{Status, qualified};
 use crate::report::text::{grouped, grouped_with, percent};
 use crate::units::Seconds;
+use crate::workload::Shortfall;
 
 /// Of each kind of finding.
 const MOST: usize = 6;
 
 pub(super) fn verdict(sweep: &Sweep) -> String {
+    qualified(sweep.shortfall.as_ref(), best_point(sweep))
+}
+
+fn best_point(sweep: &Sweep) -> String {
     let Some((point, strategy)) = sweep.best else { return "No strategy finishes at any point.".to_owned() };
     let cell = &sweep.points[point].cells[strategy];
     let choice = if cell.parameters.is_empty() { String::new() } else { format!(" ({})", cell.parameters) };
@@ -23,6 +28,9 @@ pub(super) fn status(point: &Point) -> Status {
 
 /// The knees, the changes of winner and the failures.
 pub(super) fn findings(sweep: &Sweep) -> Vec<(String, String)> {
+    if matches!(sweep.shortfall, Some(Shortfall::Failed(_))) {
+        return Vec::new();
+    }
     let columns = sweep.axes.iter().filter_map(|axis| Some((axis.name.clone(), format!("Of {}.", axis.column()?))));
     let leading =
         |strategy: usize| sweep.strategies[strategy] == "as-is" || sweep.best.is_some_and(|best| best.1 == strategy);

@@ -76,9 +76,9 @@ pub(super) fn run(sim: &Simulator, job: &Workload, steps: &Steps) -> (Run, bool)
         reads: BTreeMap::new(),
         prelude: prelude::of(job, &sim.costs),
         submitted: Vec::new(),
-        replay: log.map(|log| Replay::new(log, conf)),
+        replay: log.map(|log| Replay::new(log, job)),
         ran_in: BTreeMap::new(),
-        scheduler: replay::scheduler(log, conf, &sim.costs).losing(sim.losses.clone()),
+        scheduler: replay::scheduler(job, &sim.costs).losing(sim.losses.clone()),
     };
     driver.run.decisions.extend(log.iter().flat_map(|log| &log.effects).map(|(effect, estimate)| Decision {
         subject: "the logged cluster".to_owned(),
@@ -307,9 +307,12 @@ impl<'a> Driver<'a> {
 
     fn tasks_done(&mut self, number: usize, spans: &[Span]) -> Result<(), Failure> {
         let tail = self.logged_stages(&self.submitted[number].logged).last().map_or(0.0, |stage| stage.tail);
+        // Executors that come one by one fill up in turn, and a fixed cluster's are taken round-robin.
+        let (conf, allocates) = (self.conf, self.job.allocates());
+        let executor_of = |slot: u32| (if allocates { slot / conf.executor_slots() } else { slot }) % conf.executors;
         let (stage, now) = (&mut self.run.stages[number], self.scheduler.now() + tail);
         for (task, span) in stage.tasks.iter_mut().zip(spans) {
-            (task.slot, task.executor) = (span.slot, span.slot % self.conf.executors);
+            (task.slot, task.executor) = (span.slot, executor_of(span.slot));
             (task.start, task.end) = (Seconds(span.start), Seconds(span.end));
         }
         stage.end = Seconds(now);

@@ -7,6 +7,7 @@ use crate::sim::plan::{self, Kind};
 use crate::sim::{Failure, noise};
 use crate::stats;
 use crate::units::Seconds;
+use crate::workload::Shortfall;
 
 impl Driver<'_> {
     pub(super) fn note_join_choices(&mut self) {
@@ -46,6 +47,22 @@ impl Driver<'_> {
         let mut run = std::mem::take(&mut self.run);
         run.final_plan = plan::tree(&self.plan, self.steps, &self.reads);
         run.joins = self.steps.iter().filter_map(|(step, _)| self.join_facts(step)).collect();
+        let outcome = match self.job.shortfall() {
+            Some(failed @ Shortfall::Failed(_)) => Err(Failure(failed.to_string())),
+            _ => outcome,
+        };
+        if self.job.allocates() {
+            let highest = run.tasks().map(|task| task.executor + 1).max().unwrap_or(1);
+            run.executors = highest.max(self.conf.first_executors());
+            run.slots = run.executors * self.conf.executor_slots();
+        }
+        if let Some(log) = log {
+            let files = |stage: &Stage| {
+                Some(log.stages[stage.logged?].files.with(stage.tasks.iter().map(|task| task.read_rows.0)))
+            };
+            run.files_written = run.stages.iter().filter_map(files).sum();
+        }
+        run.is_partial = self.job.shortfall().is_some();
         match outcome {
             Ok(()) => {
                 let job = busy_time(&run.stages);

@@ -49,12 +49,21 @@ impl Execution<'_> {
         };
         self.findings.decisions.push(Decision { subject: format!("the scan of {}", table.name), verdict });
 
-        let fetch_size = read.fetch_size.unwrap_or(jdbc::postgresql_fetch_size(self.conf.version));
-        let held =
-            if fetch_size == 0 { most(&raw) } else { most(&rows).min(fetch_size.into()) * step.relation.width() };
+        let fetch_size = read.rows_per_fetch(self.conf.version);
+        let fetched = |task: usize| {
+            if fetch_size == 0 { raw[task] } else { rows[task].min(fetch_size.into()) * step.relation.width() }
+        };
+        // The tasks of the first wave are spread over the executors, and those on one share its heap.
+        let (executors, slots) = (self.conf.executors as usize, self.conf.executor_slots() as usize);
+        let beside = |task: usize| (task..rows.len()).step_by(executors).take(slots).map(fetched).sum::<f64>();
+        let held = (0..rows.len()).map(beside).fold(0.0, f64::max);
         if held > self.conf.executor_memory.get() {
+            let advice = match read.ignores_fetch_size() {
+                true => "MySQL's driver ignores the fetch size without useCursorFetch=true",
+                false => "set a smaller fetch size",
+            };
             return Err(Failure(format!(
-                "out of memory: one fetch from {} holds {}, in an executor's {} heap; set a smaller fetch size",
+                "out of memory: fetches from {} hold {} at once, in an executor's {} heap; {advice}",
                 table.name,
                 Bytes::rounded(held),
                 self.conf.executor_memory

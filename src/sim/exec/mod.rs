@@ -23,7 +23,7 @@ pub use machine::Machine;
 pub use meter::Meter;
 
 use super::costs::{Cost, Costs};
-use super::plan::{Boundary, Kind, Partitioning, Plan, Progress, Reads, ShuffleSpec, Steps};
+use super::plan::{Boundary, Kind, Partitioning, Plan, Progress, Reads, ShuffleSpec, Step, Steps};
 use super::shuffle::{self, Echo, Order, Output, Shuffle};
 use super::{Failure, Simulator};
 use crate::data::Match;
@@ -141,19 +141,26 @@ impl Execution<'_> {
             Kind::Insert(insert) => self.insert(&mut flow, insert),
             Kind::Filter(Filter::Keys { .. }) => flow.recount(&step.relation, self.sim.seed),
             Kind::Salt(salt) if salt.copy => self.copy(&mut flow, index, salt),
+            Kind::Salt(salt) => self.hash(&mut flow, step, salt),
             Kind::Window { by, .. } => self.window(&mut flow, by, &step.relation),
             Kind::Write { by } => self.write_files(&mut flow, by),
-            Kind::Filter(_)
-            | Kind::Salt(_)
-            | Kind::Bucket(_)
-            | Kind::Project
-            | Kind::Sort { .. }
-            | Kind::Exchange(_) => flow.carry(&step.relation),
+            Kind::Filter(_) | Kind::Bucket(_) | Kind::Project | Kind::Sort { .. } | Kind::Exchange(_) => {
+                flow.carry(&step.relation)
+            }
         }
         if !costs_by_input {
             flow.meter.charge_user(step.cost, &flow.rows);
         }
         Ok(flow)
+    }
+
+    fn hash(&self, flow: &mut Flow, step: &Step, salt: &Salt) {
+        let input = self.steps.input(step, 0);
+        let scoped =
+            salt.scope.as_ref().map_or(input.rows, |(column, keys)| input.key(column).counts.select(keys).rows());
+        let bytes = salt.of.iter().map(|column| input.width_of(column)).sum::<f64>() * scoped / input.rows.max(1.0);
+        flow.meter.charge(Cost::SaltByte, |task| flow.rows[task] * bytes);
+        flow.carry(&step.relation);
     }
 
     fn copy(&self, flow: &mut Flow, step: usize, salt: &Salt) {

@@ -47,6 +47,7 @@ impl Lowering<'_> {
     fn lower(&mut self, tree: &Tree, wanted: &[String], mut predicates: Vec<Predicate>) -> usize {
         let node = tree.node;
         predicates.extend(tree.not_null.iter().map(|column| (column.clone(), KeySet::not_null())));
+        let inherited = predicates.clone();
         let (below, here): (Vec<_>, Vec<_>) =
             predicates.into_iter().partition(|predicate| self.passes(node, predicate));
         let read = with(wanted, here.iter().map(|(column, _)| column));
@@ -57,6 +58,7 @@ impl Lowering<'_> {
             let relation = self.steps[step].relation.filtered(&filter).pruned(&still_read);
             step = self.add(node, Kind::Filter(filter), vec![step], relation, RowCost::default());
         }
+        self.steps[step].inherited = inherited;
         step
     }
 
@@ -95,6 +97,7 @@ impl Lowering<'_> {
             | Op::Udf(Udf { engine: Engine::BuiltIn, purpose: Purpose::Test(Filter::Keys { column, keys }), .. })
                 if cost == RowCost::default() =>
             {
+                predicates.retain(|(own, set)| (own, set) != (column, keys));
                 predicates.push((column.clone(), keys.clone()));
                 return self.lower(&inputs[0], wanted, predicates);
             }
@@ -136,7 +139,7 @@ impl Lowering<'_> {
             }
             Op::Project(outputs) => return self.project(tree, outputs, wanted, predicates),
             Op::Salt(salt) => {
-                let (inputs, input) = unary(self, &Vec::from_iter(salt.scope.iter().map(|(column, _)| column.clone())));
+                let (inputs, input) = unary(self, &with(&salt.of, salt.scope.iter().map(|(column, _)| column)));
                 (Kind::Salt(salt.clone()), (inputs, input.salted(salt)))
             }
             Op::Join(join) => return self.join(tree, join, wanted, predicates),
@@ -278,8 +281,8 @@ impl Lowering<'_> {
     }
 
     fn add(&mut self, node: NodeId, kind: Kind, inputs: Vec<usize>, relation: Relation, cost: RowCost) -> usize {
-        let (stored_per_width, pushed, names) = Default::default();
-        self.steps.push(Step { node, kind, inputs, relation, cost, stored_per_width, pushed, names });
+        let (stored_per_width, pushed, inherited, names) = Default::default();
+        self.steps.push(Step { node, kind, inputs, relation, cost, stored_per_width, pushed, inherited, names });
         self.steps.len() - 1
     }
 }

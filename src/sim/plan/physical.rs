@@ -9,8 +9,8 @@ use crate::data::KeyExpr;
 use crate::run::Verdict;
 use crate::sim::Failure;
 use crate::sim::shuffle::Shuffle;
+use crate::spark::Conf;
 use crate::spark::join::{self, Algorithm, Reason};
-use crate::spark::{Conf, Version};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Partitioning {
@@ -146,7 +146,7 @@ impl Plan {
         }
         requirements::ensure(&mut plan, steps, open, progress, conf);
         for (index, _) in steps.iter().filter(|&(index, step)| open[index] && matches!(step.kind, Kind::Partial(_))) {
-            let combines = conf.version >= Version::V4 && conf.combine_adjacent_aggregation;
+            let combines = conf.version.is_from(4, 3) && conf.combine_adjacent_aggregation;
             plan.0[index].absorbed = combines && plan.0[index].shuffle.is_none();
         }
         plan

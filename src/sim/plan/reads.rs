@@ -11,7 +11,7 @@ use crate::run::{Decision, Verdict};
 use crate::sim::Failure;
 use crate::spark::coalesce::{self, Coalesce};
 use crate::spark::join::Algorithm;
-use crate::spark::{Conf, Version, partitioning};
+use crate::spark::{Conf, partitioning};
 use crate::units::Bytes;
 
 /// The blocks of one shuffle that one task fetches.
@@ -172,7 +172,7 @@ impl Reading<'_> {
         }
         let sizes = coalesce::summed(group.shuffles.iter().map(|step| self.progress.shuffles[step].reported(conf)))?;
         let advisory =
-            if group.in_product && conf.version >= Version::V4 { conf.min_partition_size } else { conf.advisory_size };
+            if group.in_product && conf.version.is_from(4, 0) { conf.min_partition_size } else { conf.advisory_size };
         let rule = Coalesce {
             advisory: advisory.0,
             min_count,

@@ -3,8 +3,8 @@
 use super::physical::{Origin, Partitioning, Plan, Progress, ShuffleSpec};
 use super::steps::{Kind, Step, Steps};
 use crate::data::KeyExpr;
+use crate::spark::Conf;
 use crate::spark::join::{Algorithm, JoinType, Side};
-use crate::spark::{Conf, Version};
 use crate::workload::{Exchange, Join};
 
 /// What is known of how a step's output lies.
@@ -160,10 +160,10 @@ impl Ensuring<'_> {
         }
     }
 
-    /// Spark 4 aggregates sorted rows in their order (`ReplaceHashWithSortAgg`).
+    /// Since 4.3, Spark aggregates sorted rows in their order by default (`ReplaceHashWithSortAgg`).
     fn grouped(&self, input: usize, by: &[String]) -> Lie {
         let lie = self.lie(input);
-        let stays = self.conf.version >= Version::V4 && self.conf.sort_aggregation && lie.order.starts_with(by);
+        let stays = self.conf.sort_aggregation && lie.order.starts_with(by);
         Lie { order: if stays { by.to_vec() } else { Vec::new() }, ..lie }
     }
 
@@ -209,7 +209,7 @@ impl Ensuring<'_> {
         }
         let keys = join.on.iter().map(|column| {
             let [left, right] = inputs.map(|input| self.steps[input].relation.key(column).source.kind);
-            KeyExpr { column: column.clone(), kind: left.max(right), null_safe: join.null_safe }
+            KeyExpr { column: column.clone(), kind: left.common(right).unwrap_or(left), null_safe: join.null_safe }
         });
         let keys: Vec<KeyExpr> = keys.collect();
         // A side that is already partitioned by exactly the keys stays, and the other follows it.

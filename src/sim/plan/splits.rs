@@ -13,7 +13,7 @@ use crate::sim::Failure;
 use crate::sim::shuffle::Shuffle;
 use crate::spark::join::{JoinType, Side};
 use crate::spark::skew::{self, SkewBounds};
-use crate::spark::{Conf, Version, map_status};
+use crate::spark::{Conf, map_status};
 use crate::units::{Bytes, Rows};
 
 /// The most tasks that AQE or a cartesian product may make of one stage. A driver cannot track more.
@@ -59,7 +59,7 @@ pub fn judge_joins(
         let sides: Vec<Side> = match streamed {
             None if algorithm.is_shuffled() => Side::BOTH.to_vec(),
             Some(side)
-                if conf.version >= Version::V4
+                if conf.version.is_from(4, 2)
                     && !conf.local_read
                     && plan.boundary(step.inputs[side as usize]).is_some() =>
             {

@@ -70,6 +70,8 @@ pub struct Step {
     pub stored_per_width: f64,
     /// For a scan: the filters whose other rows it does not even read.
     pub pushed: Vec<Predicate>,
+    /// The filters that Spark moves down to it from later operators, or infers from a join.
+    pub inherited: Vec<Predicate>,
     /// For a project: the old and the new name of each column that it hands on.
     pub names: Vec<(String, String)>,
 }

@@ -57,6 +57,9 @@ pub struct Jdbc {
     /// read: the rows in each round trip; 0 is all.
     #[serde(alias = "fetchsize")]
     pub fetch_size: Option<At<f64>>,
+    /// read: MySQL's driver heeds `fetch_size` only if this is true. Otherwise it fetches a task's whole result.
+    #[serde(alias = "useCursorFetch")]
+    pub cursor_fetch: Option<At<bool>>,
     /// write: the rows in each round trip. The default is 1000.
     #[serde(alias = "batchsize")]
     pub batch_size: Option<At<f64>>,

@@ -180,7 +180,7 @@ pub enum Expression {
     When,
 }
 
-/// udf, filter: what runs the function. python is a plain UDF: over Arrow in Spark 4, and pickled in 3.5.
+/// udf, filter: what runs the function. python is a plain UDF: over Arrow from Spark 4.2, and pickled before.
 #[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Udf {
