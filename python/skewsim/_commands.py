@@ -12,7 +12,7 @@ from skewsim import _inputs
 from skewsim._display import Text
 from skewsim._inputs import StrPath, flags, several, word
 from skewsim._output import Output, log
-from skewsim._process import Argument, Call, Flag, InputError
+from skewsim._process import Argument, Call, InputError
 from skewsim._results import Diagnosis, Plan, Profile, Ranking, Sweep
 
 Job = StrPath | Mapping[str, Any]
@@ -27,6 +27,7 @@ class JobOptions(TypedDict, total=False):
     scale: float | Mapping[str, float] | None
     seed: int | None
     costs: StrPath | None
+    whole_run: bool | None
     conf: Mapping[str, Setting] | None
     properties_file: StrPath | None
     num_executors: int | None
@@ -38,9 +39,9 @@ class JobOptions(TypedDict, total=False):
 def run(job: Job, *, out: StrPath | None = None, eager: bool | None = None, **options: Unpack[JobOptions]) -> Ranking:
     """Compares the strategies on a scenario (a file, a built-in one's name or a dict) or on an event log.
 
-    The options are the command's flags: strategy, salts, scale, seed, costs, conf, properties_file, num_executors,
-    executor_cores, executor_memory and spark_version. `out` is a folder for the command's files; without it none
-    stay. `eager` makes the charts and the task table now, as in Jupyter, and not by a second run when first used.
+    The options are the command's flags: strategy, salts, scale, seed, costs, whole_run, conf, properties_file,
+    num_executors, executor_cores, executor_memory and spark_version. `out` is a folder for the command's files; without
+    it none stay. `eager` makes the charts and the task table now, as in Jupyter, and not by a second run on first use.
     """
     return Ranking._of(Output(_call("run", job, options, format="json"), out=out, eager=eager))
 
@@ -96,6 +97,7 @@ def plan(
 def diagnose(
     *logs: StrPath | Iterable[StrPath],
     fail_on: str | Iterable[str] | None = None,
+    whole_run: bool = False,
     out: StrPath | None = None,
     eager: bool | None = None,
 ) -> Diagnosis:
@@ -106,7 +108,7 @@ def diagnose(
     if any(isinstance(each, Mapping) for each in logs):
         raise InputError("`diagnose` reads the event log of a real run; `run` and `explain` take a scenario")
     sources = [_inputs.source(each) for group in logs for each in several(group)]
-    call = Call("diagnose", sources, [*flags(fail_on=fail_on, format="json")])
+    call = Call("diagnose", sources, [*flags(fail_on=fail_on, whole_run=whole_run, format="json")])
     return Diagnosis._of(Output(call, out=out, eager=eager))
 
 
@@ -130,20 +132,17 @@ def profile(
     `key` is a column or a list of them, and "a,b" is one key of two. `type` gives the Spark type in which the job
     hashes a column, as in `{"id": "long"}`. The result can be the `profile` of a table in a scenario's dict.
     """
-    keys = several(key)
     sources: list[Argument]
     if isinstance(data, pd.DataFrame | Mapping):
-        staged, types = _inputs.table(pd.DataFrame(data))
-        used = {column.strip(" `").lower() for each in keys for column in each.split(",")}
-        sources, type = (
-            [staged],
-            {column: kind for column, kind in types.items() if column.lower() in used} | {**(type or {})},
-        )
+        # pyarrow takes a while to load, and nothing else needs it.
+        from skewsim import _frames
+
+        sources = [_frames.staged(pd.DataFrame(data), type or {})]
     else:
         sources = [_inputs.source(each) for each in several(data)]
-    counting = flags(key=keys, type=type, name=name, top=top, memory=memory, partitions=partitions)
-    hiding: list[Flag] = [("hide-values", None)] if hide_values else []
-    call = Call("profile", sources, [*counting, *hiding, *flags(delimiter=delimiter, null=null, format="json")])
+    counting = flags(key=key, type=type, name=name, top=top, memory=memory, partitions=partitions)
+    reading = flags(hide_values=hide_values, delimiter=delimiter, null=null, format="json")
+    call = Call("profile", sources, [*counting, *reading])
     return Profile._of_partitions(Output(call, out=out, eager=eager), int(partitions))
 
 

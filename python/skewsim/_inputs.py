@@ -1,7 +1,5 @@
 """Python's values, spelt as the command's inputs and flags."""
 
-import csv
-import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
@@ -9,6 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 import tomli_w
@@ -19,8 +18,7 @@ from skewsim._results import Profile
 StrPath = str | os.PathLike[str]
 
 PATH_FLAGS = ("costs", "properties_file")
-# Spark's types of the pandas types that JSON would not tell apart.
-SPARK_TYPES = {"int8": "byte", "int16": "short", "int32": "int", "float32": "float", "datetime64": "timestamp"}
+SWITCHES = ("hide_values", "whole_run")
 
 
 def path(value: StrPath) -> Path:
@@ -52,7 +50,7 @@ def toml(name: str, document: Mapping[str, Any]) -> Staged:
             case ("tables", _, "profile"), Profile():
                 return stored(".profile.json", value._output.data)
             case ("tables", _, "keys", _, "histogram"), Mapping() | pd.Series():
-                return stored(".csv", _histogram(value))
+                return stored(".json", _histogram(value))
             case ((("tables", _, "profile") | ("tables", _, "keys", _, "histogram")), str() | os.PathLike()):
                 return value if str(value).startswith("built-in:") else str(path(value).absolute())
             case _, Mapping():
@@ -73,17 +71,13 @@ def toml(name: str, document: Mapping[str, Any]) -> Staged:
 
 
 def _histogram(counts: "Mapping[Any, Any] | pd.Series[Any]") -> bytes:
-    text = io.StringIO()
-    rows = (("" if pd.isna(key) else word(key), word(count)) for key, count in counts.items())
-    csv.writer(text).writerows([("key", "count"), *rows])
-    return text.getvalue().encode()
+    def spelt(key: Any) -> str | None:
+        return None if pd.isna(key) else key.hex() if isinstance(key, bytes) else word(key)
 
-
-def table(frame: pd.DataFrame) -> tuple[Staged, dict[str, str]]:
-    """The rows as JSON lines, which keep NULL apart from empty text, and the types that JSON does not keep."""
-    lines = frame.to_json(orient="records", lines=True, date_format="iso", date_unit="us", double_precision=15)
-    types = {str(name): SPARK_TYPES.get(str(dtype).lower().partition("[")[0]) for name, dtype in frame.dtypes.items()}
-    return Staged("table.json", lines.encode()), {name: kind for name, kind in types.items() if kind}
+    try:
+        return msgspec.json.encode([(spelt(key), float(count)) for key, count in counts.items()])
+    except (TypeError, ValueError) as error:
+        raise InputError(f"a histogram needs single values as its keys, and numbers as its counts: {error}") from None
 
 
 def flags(**options: Any) -> Iterator[Flag]:
@@ -92,7 +86,9 @@ def flags(**options: Any) -> Iterator[Flag]:
         name = keyword.replace("_", "-")
         if value is None:
             continue
-        if isinstance(value, Staged | Path):
+        if keyword in SWITCHES:
+            yield from [(name, None)] if value else []
+        elif isinstance(value, Staged | Path):
             yield name, value
         elif keyword in PATH_FLAGS:
             yield name, path(value)

@@ -194,6 +194,7 @@ class Plan(Result):
     _CHIEF_COLUMNS = (
         "option",
         "strategy",
+        "status",
         "machine",
         "machines",
         "meets_goal",
@@ -209,7 +210,7 @@ class Plan(Result):
         plan = msgspec.json.decode(data)
         plan["today"]["strategy"] = "as-is"
         options = ("recommended", "no_code_change", "machines_only", "today")
-        rows = [{"option": option, **plan[option]} for option in options if plan[option]]
+        rows = [{"option": option, "status": "ok", **plan[option]} for option in options if plan[option]]
         return _frame(rows, labelled_by="option")
 
     @property

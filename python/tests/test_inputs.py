@@ -101,8 +101,73 @@ def test_a_histogram_and_a_profile_of_the_same_values_place_rows_alike(job, seed
 def test_a_frames_types_are_sparks_unless_given():
     frame = pd.DataFrame({"a": np.int32([1, 2]), "b": pd.to_datetime(["2024-02-29"] * 2), "c": ["", "1"]})
     keys = skewsim.profile(frame, ["a", "b", "a,c"]).json["keys"]
-    assert [key["types"] for key in keys.values()] == [["int"], ["timestamp"], ["int", "string"]]
+    assert [key["types"] for key in keys.values()] == [["int"], ["timestamp_ntz"], ["int", "string"]]
     assert skewsim.profile(frame, "a", type={"a": "long"}).json["keys"]["a"]["types"] == ["long"]
+
+
+@pytest.mark.parametrize(
+    ("values", "kind", "first"),
+    [
+        ([3, 3, 4], "int", "3"),
+        ([3.0, 3.0, None], "BIGINT", "3"),
+        (["03", "3", "4"], "long", "3"),
+        ([3, 3, 4], "decimal(5, 1)", "3.0"),
+        ([1.5, 1.5, 2], "string", "1.5"),
+        ([3, 3, 4], "double", "3"),
+        (["2024-02-29"], "date", "2024-02-29"),
+        (pd.to_datetime(["2024-02-29"]), "date", "2024-02-29"),
+        (["2024-02-29 12:00:00"], "timestamp", "2024-02-29T12:00:00"),
+        (["2024-02-29T12:00:00+01:00"], "timestamp", "2024-02-29T11:00:00"),
+    ],
+)
+def test_a_frames_column_is_counted_in_any_type_that_its_values_fit(values, kind, first):
+    profile = skewsim.profile({"K": values}, "k", type={"k": kind})
+    [key] = profile.json["keys"].values()
+    assert (key["types"], str(profile["key"].iloc[0])) == ([kind.replace("BIGINT", "long").replace(" ", "")], first)
+
+
+def test_a_type_that_the_values_do_not_fit_is_refused():
+    for values, kind, message in [([2**40], "int", "do not fit"), (["x"], "date", "do not fit"), ([1], "itn", "`int`")]:
+        with pytest.raises(skewsim.InputError, match=message):
+            skewsim.profile({"k": values}, "k", type={"k": kind})
+
+
+def test_a_time_with_a_zone_is_an_instant():
+    frame = pd.DataFrame({"at": pd.to_datetime(["2024-02-29 12:00"]).tz_localize("America/New_York")})
+    profile = skewsim.profile(frame, "at")
+    assert (profile.json["keys"]["at"]["types"], list(profile["key"])) == (["timestamp"], ["2024-02-29T17:00:00"])
+
+
+def test_a_frames_other_columns_may_hold_anything():
+    others = {
+        "raw": [b"\xff\xfe", b"", None],
+        "mixed": [1, "a", object()],
+        "lists": [[1], [], None],
+        "big": [2**70] * 3,
+    }
+    profile = skewsim.profile(pd.DataFrame({"k": [7, 7, 8], **others}), "k")
+    assert dict(zip(profile["key"], profile["count"], strict=True)) == {7: 2, 8: 1}
+    assert sorted(skewsim.profile(pd.DataFrame(others), "raw")["count"]) == [1, 1, 1]
+
+
+@pytest.mark.parametrize("pool", [["NULL"], ["NULL", None], ["", "null", "\\N", None], [" a ", "Total", "key"]])
+def test_a_histograms_strings_are_never_taken_for_null(job, pool):
+    column = pd.Series([key for rank, key in enumerate(pool) for _ in range(10 ** (rank + 1))], dtype="string")
+    profile = skewsim.profile({"k": column}, "k", partitions=8)
+    job["tables"]["t"] = {"keys": {"k": {"type": "string", "histogram": column.value_counts(dropna=False)}}}
+    assert rows_read(job) == list(profile.groupby("partition")["count"].sum().reindex(range(8), fill_value=0))
+
+
+def test_a_failed_runs_log_is_not_priced(checkout):
+    log = checkout / "tests/data/faults/died-in-hash-join.zstd"
+    ranking, plan = skewsim.run(log), skewsim.plan(log, "10m")
+    assert ranking.loc["as-is", "status"] == plan.loc["today", "status"] == "fails"
+    assert ranking["wall_s"].isna().all() and ranking.winner is None
+    assert list(plan.index) == ["today"] and "OutOfMemoryError" in plan.verdict
+    assert set(skewsim.sweep(log, {"executors": [1, 2]}, strategy="as-is")["status"]) == {"fails"}
+    assert skewsim.diagnose(log).observed["status"].item() == "fails"
+    assert skewsim.diagnose(log, whole_run=True).observed["status"].item() == "ok"
+    assert "recommended" in skewsim.plan(log, "10m", whole_run=True).index
 
 
 def test_a_plan_of_a_dict_names_no_temporary_file(job):
