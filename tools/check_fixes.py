@@ -1,4 +1,5 @@
-"""Checks on real Spark that every generated fix, in PySpark and in SQL, returns exactly the plain job's rows.
+"""Checks on real Spark that every generated fix, in PySpark and in SQL, returns exactly the plain job's rows, and
+reads no more files or bytes than that job unless its prediction has them.
 
 The tables have NULL keys, repeated rows, hot keys, keys that only one side has, awkward names and values, and a
 column that their scenario does not mention. Where SQL can say it in a line, the plain job is in turn compared with
@@ -29,6 +30,7 @@ from typing import Any, NoReturn
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
+from sparklab import reads
 
 LOG = Path(__file__).parents[1] / "tests/data/logs/skewed-records.zstd"
 JOIN_FIXES = ["salted", "salted-hot", "broadcast", "broadcast-hot", "spread-nulls"]
@@ -36,6 +38,8 @@ ODD_KEY = 'it\'s "the" `key`.x'
 ODD_TABLE = "select"
 ODD_VALUES = ["O'Hare", 'say "hi"', "back\\slash", "a;b -- c", "${env:HOME}", "line\nbreak", "北京 🙂", " "]
 NOON = datetime.datetime(2024, 3, 31, 12, 0, 0, 500, tzinfo=datetime.UTC)
+# The session's zone has no such time, as its clocks go forward then.
+SKIPPED = datetime.datetime.fromisoformat("2024-03-10 02:30:00.000500")
 TYPED_VALUES: dict[str, tuple[Any, list[Any]]] = {
     "int": (pa.int32(), [-(2**31), 7, 8]),
     "boolean": (pa.bool_(), [True, False]),
@@ -44,6 +48,8 @@ TYPED_VALUES: dict[str, tuple[Any, list[Any]]] = {
     "decimal(12,3)": (pa.decimal128(12, 3), [decimal.Decimal(text) for text in ("-0.005", "12.000", "3.140")]),
     "date": (pa.date32(), [datetime.date(1969, 12, 31), datetime.date(2024, 2, 29), datetime.date(2000, 1, 1)]),
     "timestamp": (pa.timestamp("us", "UTC"), [NOON + datetime.timedelta(hours=hours) for hours in (0, 1, 2)]),
+    "timestamp_ntz": (pa.timestamp("us"), [SKIPPED + datetime.timedelta(hours=hours) for hours in (0, 1, 2)]),
+    "decimal(38,0)": (pa.decimal128(38, 0), [decimal.Decimal(number) for number in (10**38 - 1, -(10**25), 2**64)]),
     "binary": (pa.binary(), [b"\x00\xff", b"'", b"7"]),
 }
 ARROW_TYPES = {"long": pa.int64(), "string": pa.string()} | {name: kind for name, (kind, _) in TYPED_VALUES.items()}
@@ -95,6 +101,8 @@ class Case:
     """For a strategy that changes the result: whether its rows, the second argument, fit the plain job's."""
     plans: dict[str, str] = field(default_factory=dict)
     """For a strategy, a pattern that Spark's plan must have."""
+    reads_no_more: list[str] = field(default_factory=list)
+    """Each must read no more than the plain job, whatever its prediction has."""
 
 
 def skewed(rows: int, hot: list[Any], others: list[Any], seed: int) -> list[Any]:
@@ -250,8 +258,11 @@ def small_spark(folder: Path, settings: dict[str, Any]) -> SparkSession:
         "spark.ui.showConsoleProgress": False,
         "spark.sql.warehouse.dir": str(folder / "warehouse"),
         "spark.sql.shuffle.partitions": 3,
-        "spark.sql.session.timeZone": "Asia/Kolkata",
-    }
+        "spark.sql.session.timeZone": "America/New_York",
+        "spark.sql.ui.retainedExecutions": 100_000,
+        "spark.ui.retainedJobs": 100_000,
+        "spark.ui.retainedStages": 100_000,
+    } | reads.SETTINGS
     spark = SparkSession.Builder().config(map=common | settings).getOrCreate()
     spark.sparkContext.setLogLevel("ERROR")
     return spark
@@ -288,18 +299,22 @@ class Checker:
         printed = subprocess.run([self.skewsim, "run", scenario, *flags], check=True, stdout=subprocess.PIPE).stdout
         return {outcome["strategy"]: outcome for outcome in json.loads(printed)["strategies"]}
 
-    def run_pyspark(self, code: str, plan: str) -> Counter[Any]:
+    def run_pyspark(self, code: str, plan: str, meter: reads.Meter) -> Counter[Any]:
         session = self.session() if "conf.set" in code or "my table" in code else self.spark
         path = str(Path(tempfile.mkdtemp(dir=self.folder)) / "output")
         names: dict[str, Any] = {"spark": session, "output_path": path}
-        exec(code, names)
-        return contents(session.read.parquet(path) if "output_path" in code else planned(names["result"], plan))
+        with meter.counting():
+            exec(code, names)
+            if "output_path" not in code:
+                return contents(planned(names["result"], plan))
+        return contents(session.read.parquet(path))
 
-    def run_sql(self, code: str, plan: str) -> Counter[Any]:
+    def run_sql(self, code: str, plan: str, meter: reads.Meter) -> Counter[Any]:
         session = self.session() if "SET " in code else self.spark
-        *_, result = [session.sql(statement) for statement in code.split(";\n")[:-1]]
-        if "output_table" not in code:
-            return contents(planned(result, plan))
+        with meter.counting():
+            *_, result = [session.sql(statement) for statement in code.split(";\n")[:-1]]
+            if "output_table" not in code:
+                return contents(planned(result, plan))
         rows = contents(session.table("output_table"))
         session.sql("DROP TABLE output_table")
         return rows
@@ -310,15 +325,25 @@ class Checker:
         faults = [f"{name} is offered" for name in case.refused if outcomes[name]["status"] != "not-applicable"]
         # A log has no plain job to print.
         names = [*(["as-is"] if isinstance(case.source, str) else []), *case.strategies]
-        plain = contents(self.spark.sql(case.reference)) if case.reference else None
-        programs = 0
+        meter = reads.Meter(self.spark)
+        with meter.counting():
+            plain = contents(self.spark.sql(case.reference)) if case.reference else None
+        programs, plain_reads = 0, dict.fromkeys(("pyspark", "sql"), meter.reads())
         for name in names:
             code = outcomes[name]["code"]
             if code is None:
                 faults.append(f"{name} is not offered: {outcomes[name]['reason']}")
                 continue
             for language, run in [("pyspark", self.run_pyspark), ("sql", self.run_sql)]:
-                rows, programs = run(code[language], case.plans.get(name, "")), programs + 1
+                meter = reads.Meter(self.spark)
+                rows, programs = run(code[language], case.plans.get(name, ""), meter), programs + 1
+                own = meter.reads()
+                before = plain_reads[language] = own if name == "as-is" else plain_reads[language]
+                predicted = [reads.expected(outcomes[each]) for each in (name, "as-is")]
+                # The time of making a copy is given beside the prediction.
+                is_paid = own.is_paid_for(before, *predicted) or "Making the copy" in outcomes[name]["reason"]
+                if not is_paid or name in case.reads_no_more and not own.is_paid_for(before, before, before):
+                    faults.append(f"{name} in {language} has {own}, and the plain job {before}:\n{code[language]}")
                 plain = rows if plain is None else plain
                 # SQL that has to list its columns can list only those that the scenario knows.
                 is_listed = "no `* EXCEPT`" in code[language]

@@ -14,17 +14,32 @@ import subprocess
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import pyspark
-from check_fixes import NOON, ODD_KEY, ODD_TABLE, Case, Checker, Table, arguments, check_all, contents, planned, tables
+from check_fixes import (
+    NOON,
+    ODD_KEY,
+    ODD_TABLE,
+    SKIPPED,
+    Case,
+    Checker,
+    Table,
+    arguments,
+    check_all,
+    contents,
+    planned,
+    tables,
+)
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 from sparklab.postgres import JAR, Postgres, postgres
+from sparklab.reads import Meter
 
 Rows = Counter[Any]
-HAS_ARROW_UDFS = not pyspark.__version__.startswith("3.")
+HAS_ARROW_UDFS = not pyspark.__version__.startswith(("3.", "4.0."))
 ODD_DATABASE_TABLE = 'the "odd" table; --'
 DAY = datetime.date(1970, 1, 1)
 FACTS = """[tables.facts]
@@ -63,6 +78,8 @@ def interval_tables() -> Iterator[Table]:
         "long": lambda number: number,
         "date": lambda number: DAY + datetime.timedelta(days=number),
         "timestamp": lambda number: NOON + datetime.timedelta(microseconds=number),
+        # From before the hour that the session's zone skips until after it.
+        "timestamp_ntz": lambda number: SKIPPED + datetime.timedelta(minutes=3 * number),
     }
     for kind, form in forms.items():
         starts, stops, at = (
@@ -106,6 +123,7 @@ def column_cases() -> Iterator[Case]:
         columns = 3
         keys.id = { distribution = "unique", offset = 5 }
         keys.day = { type = "date", distinct = 90, hot = [0.5], nulls = 0.2 }
+        keys.at = { type = "timestamp_ntz", distinct = 90 }
         """
     steps = '{ op = "filter", column = "id", keep = 0.5 }, { op = "columns", count = 2 }'
     halves = {"as-is": lambda _, rows: only(rows, "id") == Counter(frozenset([("id", n)]) for n in range(5, 155))}
@@ -127,7 +145,7 @@ def udf_cases() -> Iterator[Case]:
     steps = (
         '{ op = "filter", column = "id", only = [0, 7], udf = "pandas" }, { op = "udf", udf = "pandas", work = "text" }'
     )
-    yield Case("pandas-apply", "facts", steps, ["udf-builtin"], tables=FACTS)
+    yield Case("pandas-apply", "facts", steps, ["udf-builtin", "udf-pickled"], tables=FACTS)
     steps = '{ op = "udf", udf = "pandas_vectorised", work = "text", of = "id" }'
     yield Case("pandas-text-methods", "facts", steps, ["udf-builtin"], tables=FACTS)
 
@@ -153,6 +171,12 @@ def scan_cases() -> Iterator[Case]:
     yield Case("layouts", "facts", early, [*layouts], tables=FACTS, plans=layouts)
     small = f'{FACTS}files = {{ count = 10000, size = "10k" }}\n'
     yield Case("compact", "facts", "", ["compact", "split-size"], tables=small, plans={"compact": "facts_compacted"})
+    packed, costly = (
+        f'{FACTS}files = {{ count = 1, size = "5g", splittable = false }}',
+        '{ op = "project", cpu = "2us" }',
+    )
+    plans = {"repartition-read": "RoundRobinPartitioning", "split-files": "facts_compacted"}
+    yield Case("one-gzip-file", "facts", costly, list(plans), "SELECT * FROM facts", tables=packed, plans=plans)
     small += 'partitioned_by = "day"\nsorted_by = "id"'
     yield Case(
         "compact-in-order", "facts", early, ["compact"], tables=small, plans={"compact": layouts["partition-table"]}
@@ -202,9 +226,10 @@ def group_cases() -> Iterator[Case]:
 def range_cases() -> Iterator[Case]:
     plans = {"as-is": "NestedLoop|Cartesian", "range-buckets": "SortMergeJoin"}
     hows = [("long", how) for how in ("inner", "left", "right", "full", "semi", "anti")]
-    for kind, how in [*hows, ("date", "left"), ("timestamp", "left")]:
+    for kind, how in [*hows, ("date", "left"), ("timestamp", "left"), ("timestamp_ntz", "left")]:
         points, spans = f"{kind}_points", f"{kind}_spans"
-        described = f'[tables.{points}]\nrows = 1e6\nkeys.at = {{ type = "{kind}", distinct = 70 }}\npayload = "8b"\n'
+        key = f'type = "{kind}", distinct = {70 * (180_000_000 if kind == "timestamp_ntz" else 1)}'
+        described = f'[tables.{points}]\nrows = 1e6\nkeys.at = {{ {key} }}\npayload = "8b"\n'
         described += f'[tables.{spans}]\nrows = 10\npayload = "24b"'
         steps = f'{{ op = "join", with = "{spans}", column = "at", between = ["start", "end"], how = "{how}" }}'
         plain = f"SELECT * FROM {points} {how} JOIN {spans} ON start <= at AND at < end"
@@ -296,7 +321,7 @@ class TrapChecker(Checker):
             path.write_text(source.replace("#   ", ""), encoding="utf-8")
             subprocess.run(["javac", "-proc:none", "-cp", f"{pyspark.__path__[0]}/jars/*", path], check=True)
 
-    def run_pyspark(self, code: str, plan: str) -> Rows:
+    def run_pyspark(self, code: str, plan: str, meter: Meter) -> Rows:
         session = self.session() if "conf.set" in code else self.spark
         scratch = Path(tempfile.mkdtemp(dir=self.folder))
         names: dict[str, Any] = {"spark": session, "output_table": "output_table"}
@@ -306,7 +331,8 @@ class TrapChecker(Checker):
         finite = finite.replace('.format("noop")', '.format("memory").queryName("streamed")')
 
         def run() -> DataFrame:
-            exec(finite, names)
+            with meter.counting():
+                exec(finite, names)
             if "query" in names:
                 names["query"].awaitTermination()
                 check_checkpoint(code, scratch)
@@ -314,21 +340,22 @@ class TrapChecker(Checker):
                 return session.read.parquet(names["output_path"])
             return session.table("streamed") if "query" in names else names["result"]
 
-        rows = self.rows_of(code, session, run, plan)
+        rows = self.rows_of(code, session, run, plan, meter)
         for name in re.findall(r"^@.*\ndef (\w+)", code, re.MULTILINE):
             self.spark.udf.register(name, names[name])
         return rows
 
-    def run_sql(self, code: str, plan: str) -> Rows:
+    def run_sql(self, code: str, plan: str, meter: Meter) -> Rows:
         session = self.session() if "SET " in code else self.spark
 
         def run() -> DataFrame:
-            *_, result = [session.sql(statement) for statement in code.split(";\n")[:-1]]
+            with meter.counting():
+                *_, result = [session.sql(statement) for statement in code.split(";\n")[:-1]]
             return session.table("output_table") if "CREATE TABLE output_table" in code else result
 
-        return self.rows_of(code, session, run, plan)
+        return self.rows_of(code, session, run, plan, meter)
 
-    def rows_of(self, code: str, session: SparkSession, run: Callable[[], DataFrame], plan: str) -> Rows:
+    def rows_of(self, code: str, session: SparkSession, run: Callable[[], DataFrame], plan: str, meter: Meter) -> Rows:
         """The rows that the code leaves or stores. What it stores is removed."""
         if "JDBC_TARGET" in code:
             self.server.sql("TRUNCATE output_table; INSERT INTO output_table (id) VALUES (-1)")
@@ -338,7 +365,10 @@ class TrapChecker(Checker):
             rows = contents(self.database("output_table"))
             assert (int(statements) < rows.total()) == ("reWriteBatchedInserts" in code), f"{statements} statements"
             return rows
-        rows = contents(planned(run(), plan))
+        result = planned(run(), plan)
+        # To read back what the code has stored is no part of its own reading.
+        with nullcontext() if "output_" in code else meter.counting():
+            rows = contents(result)
         for table in re.findall(r'(?:saveAsTable\("|CREATE TABLE )(\w+)', code):
             try:
                 run()
