@@ -52,9 +52,10 @@ def _column(values: "pd.Series[Any]", kind: str) -> Any:
     if not (target := _arrow_type(kind)):
         return column
     # Arrow reaches a narrow decimal only from text, and an instant from text with no offset only through a local time.
-    for route in [[], [pa.string()], [pa.timestamp("us")] * kind.startswith("timestamp")]:
+    detours = [pa.string(), pa.timestamp("us")] if kind.startswith("timestamp") else [pa.string()]
+    for first in [column.type, *detours]:
         with suppress(pa.ArrowException):
-            return (column.cast(*route) if route else column).cast(target)
+            return column.cast(first).cast(target)
     raise InputError(f"`{values.name}` has values of type {column.type} that do not fit the type {kind}")
 
 

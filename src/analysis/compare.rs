@@ -69,9 +69,10 @@ pub fn compare(job: &Workload, options: &Options) -> Result<Comparison, Problem>
     let given = Given { job, steps: &steps, run: &as_is, salts: options.salts };
     let outcome = |(name, parts): &Combination| {
         let trial = combine(&sim, parts, given, &as_is);
-        let copying = trial.as_ref().ok().and_then(|trial| copying::sentence(&sim, job, &trial.rewrite.job));
+        let finished = trial.as_ref().ok().filter(|trial| Status::of(&trial.run) == Status::Ok);
+        let copying = finished.and_then(|trial| copying::sentence(&sim, job, &trial.rewrite.job));
         let mut outcome = outcome(name, trial, &as_is);
-        outcome.reason.extend(copying.filter(|_| outcome.status == Status::Ok));
+        outcome.reason.extend(copying);
         outcome
     };
     let all = || combinations.par_iter().with_max_len(1).map(outcome).collect();

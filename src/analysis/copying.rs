@@ -25,10 +25,8 @@ fn time(sim: &Simulator, job: &Workload, table: &Table, copy: &Table) -> Option<
         None if folders.is_empty() => Exchange::Repartition { by: Vec::new(), partitions },
         None => Exchange::Rebalance { by: folders.clone() },
     };
-    for op in [Op::Exchange(shuffle), Op::Write { by: folders }] {
-        let added = copying.push(op, &[copying.root()]).ok()?;
-        copying.set_root(added);
-    }
+    copying.append(Op::Exchange(shuffle)).ok()?;
+    copying.append(Op::Write { by: folders }).ok()?;
     let run = sim.run(&copying);
     run.failure.is_none().then_some(run.times.wall)
 }

@@ -7,7 +7,7 @@ use super::salt::Salting;
 use crate::keys::{Count, Distribution, Key, KeySet, NULL};
 use crate::spark::row;
 use crate::spark::value::KeyType;
-use crate::workload::{Expr, Filter, Payload, Table};
+use crate::workload::{Expr, Filter, Payload, Salt, Table};
 
 /// Columns are independent of each other, apart from what `grouped_by` and `salting` say.
 #[derive(Debug, Clone, Default)]
@@ -156,6 +156,11 @@ impl Relation {
     pub fn width(&self) -> f64 {
         row::fixed_size(self.columns.len()) as f64
             + self.columns.iter().map(|column| column.field.variable_width()).sum::<f64>()
+    }
+
+    /// The rows that a salt applies to: those with the keys of its scope, or else all.
+    pub fn rows_salted_by(&self, salt: &Salt) -> f64 {
+        salt.scope.as_ref().map_or(self.rows, |(column, keys)| self.key(column).counts.select(keys).rows())
     }
 
     /// The mean bytes of one column's values.

@@ -21,7 +21,7 @@ impl Keys {
         let operator = &plan[at];
         let text = operator.text.replacen("(skew=true)", "", 1);
         let list = match text.split_once(if operator.is_shuffle() { '(' } else { '[' }) {
-            Some((_, list)) if operator.is_shuffle() || operator.is_join() || is_aggregate(operator) => list,
+            Some((_, list)) if operator.is_shuffle() || operator.is_join() || operator.is_aggregate() => list,
             _ => return Self::default(),
         };
         let mut items = items(list);
@@ -59,10 +59,6 @@ impl Operator {
         };
         parts.by_ref().take(2).all(are_columns) && parts.flat_map(|rest| rest.split(", ")).all(is_usual)
     }
-}
-
-fn is_aggregate(operator: &Operator) -> bool {
-    operator.name.ends_with("Aggregate")
 }
 
 /// A plan is in pre-order, so the operators under one follow it.
@@ -154,7 +150,7 @@ fn is_constant(operator: &Operator, column: &str) -> bool {
 fn is_pivoted(operator: &Operator, name: &str) -> bool {
     let lists = ["<=> ", "pivotfirst("].into_iter().flat_map(|mark| operator.text.split(mark).skip(1));
     let is_name = |value: &str| name.strip_prefix(value).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'));
-    is_aggregate(operator) && lists.flat_map(items).any(is_name)
+    operator.is_aggregate() && lists.flat_map(items).any(is_name)
 }
 
 fn is_source(operator: &Operator) -> bool {

@@ -140,6 +140,10 @@ impl Operator {
         self.name.ends_with("Join") || self.name == "CartesianProduct"
     }
 
+    pub fn is_aggregate(&self) -> bool {
+        self.name.ends_with("Aggregate")
+    }
+
     /// A cross join counts as inner, and an existence join as semi.
     pub fn join_type(&self) -> Option<JoinType> {
         let mut words = self.is_join().then(|| self.text.split([' ', ',', '(']))?;

@@ -55,12 +55,12 @@ impl Application {
     /// What is wrong with the log or with its run, as sentences without their capitals and full stops.
     pub fn notes(&self) -> Vec<String> {
         let Gaps { cut_short, missing_part, compacted } = self.gaps;
-        let shortfall = self.seeming_shortfall();
+        let (shortfall, unlogged_tasks) = (self.seeming_shortfall(), self.unlogged_tasks());
         let broken = format!("left out {} that could not be read", counted(self.broken_lines, "broken line"));
         let unlogged = format!(
             "the log has no end for {} of stages that succeeded; Spark drops events when \
              spark.scheduler.listenerbus.eventqueue.capacity is too low for them",
-            counted(self.unlogged_tasks(), "task"),
+            counted(unlogged_tasks, "task"),
         );
         let failures = self.setbacks().filter(|setback| setback.kind != Kind::Unfinished).count();
         let survived = format!(
@@ -74,7 +74,7 @@ impl Application {
             (cut_short, "a part of the log is cut off or damaged, and its remainder is missing"),
             (missing_part, "a numbered part of the log is missing, so its jobs count as time on the driver"),
             (compacted, "the History Server has compacted the log, so the jobs that it removed count as start-up"),
-            (self.unlogged_tasks() > 0 && is_intact, &unlogged),
+            (unlogged_tasks > 0 && is_intact, &unlogged),
             (self.end.is_none(), "the log has no application end, so its times stop at its last event"),
             (failures > 0 && shortfall.is_none(), &survived),
             (self.settings.is_none(), "the log has no settings, so Spark's defaults are assumed"),

@@ -44,10 +44,10 @@ fn total(stage: &Stage, of: fn(&Task) -> Bytes) -> f64 {
 /// An aggregate that is not the map side of the stage's own shuffle.
 pub fn merges_groups(app: &Application, stage: &Stage) -> bool {
     let operators = stage.operators.iter().map(|&at| &app.plan_of(stage)[at]);
-    let aggregates = operators.clone().filter(|operator| operator.name.ends_with("Aggregate")).count();
+    let aggregates = operators.clone().filter(|operator| operator.is_aggregate()).count();
     let top = operators.clone().find(|operator| !operator.is_wrapper() && !operator.is_shuffle());
     let writes_shuffle = operators.take(1).any(Operator::is_shuffle);
-    aggregates > usize::from(writes_shuffle && top.is_some_and(|top| top.name.ends_with("Aggregate")))
+    aggregates > usize::from(writes_shuffle && top.is_some_and(|top| top.is_aggregate()))
 }
 
 /// Where the log gives no size for a cached RDD, the most that a later stage read of it stands in.

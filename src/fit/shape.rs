@@ -180,7 +180,7 @@ fn leaves_few_rows(app: &Application, stage: &Stage, join: usize) -> bool {
     const FEW: f64 = 0.2;
     let plan = app.plan_of(stage);
     let rows = |at: usize| stage.sum(&plan[at], metric::OUTPUT_ROWS);
-    let above = stage.operators.iter().copied().filter(|&at| at < join && plan[at].name.ends_with("Aggregate")).max();
+    let above = stage.operators.iter().copied().filter(|&at| at < join && plan[at].is_aggregate()).max();
     let groups =
         above.filter(|&at| !plan[at].name.starts_with("Object") && !plan[at].text.contains("collect_")).and_then(rows);
     groups.zip(rows(join)).is_some_and(|(groups, joined)| groups <= FEW * joined)

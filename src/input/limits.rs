@@ -96,7 +96,7 @@ pub fn check_table(table: &Table, conf: &Conf) -> Result<(), Problem> {
 
 pub fn scan_tasks(table: &Table, conf: &Conf) -> u128 {
     match table.access.jdbc() {
-        Some(read) => read.bounds.as_ref().map_or(1, |bounds| bounds.partitions.into()),
+        Some(read) => read.partitions().into(),
         None => file_tasks(table.files, conf),
     }
 }

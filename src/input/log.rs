@@ -19,5 +19,6 @@ pub(super) fn load(source: &str, changes: &Changes) -> Result<Workload, Problem>
 pub fn scenario_from_log(source: &str, name: Option<&str>) -> Result<(String, Vec<String>), Problem> {
     let app = eventlog::read(source)?;
     let job = fit::workload(&app, name.map_or_else(|| eventlog::name(source), str::to_owned))?;
-    Ok((fit::scenario(&job, app.given_settings(fit::heaviest_job(&app)))?, app.notes()))
+    let notes = job.log.as_ref().map(|log| log.notes.clone()).unwrap_or_default();
+    Ok((fit::scenario(&job, app.given_settings(fit::heaviest_job(&app)))?, notes))
 }

@@ -43,10 +43,11 @@ pub(super) fn apply(text: &Text, conf: &mut Conf) -> Result<(), Problem> {
 
         let start = first.as_ptr().addr() - text.content.as_ptr().addr();
         let name_end = start + name.len().min(first.len());
-        // The rest of the line may be a secret, so the excerpt ends with the name.
-        let at_name = |problem: Problem| {
-            problem.at(&text.file, &text.content[..text.content.floor_char_boundary(name_end)], start..name_end)
+        // The rest of the line may be a secret, so the excerpt ends with what it points at.
+        let up_to = |end: usize, problem: Problem| {
+            problem.at(&text.file, &text.content[..text.content.floor_char_boundary(end)], start..end)
         };
+        let at_name = |problem: Problem| up_to(name_end, problem);
         if is_command_line(name) {
             let settings = flags(&retyped(&line), conf).map_err(at_name)?;
             count += settings.len();
@@ -65,11 +66,7 @@ pub(super) fn apply(text: &Text, conf: &mut Conf) -> Result<(), Problem> {
                 let problem =
                     Problem::new(format!("this line has `{hidden}`, but not in the form of a properties file"));
                 let problem = problem.hint(format!("write `{hidden} VALUE` or `--conf {hidden}=VALUE`"));
-                return Err(problem.at(
-                    &text.file,
-                    &text.content[..text.content.floor_char_boundary(start + 1)],
-                    start..start + 1,
-                ));
+                return Err(up_to(start + 1, problem));
             }
             // spark-submit passes over these too.
             Ok(false) if !name.starts_with("spark.") && !is_near_spark(name) => drop(conf.ignored.insert(name.into())),
@@ -126,8 +123,8 @@ fn flags(line: &str, conf: &mut Conf) -> Result<Vec<(String, String, bool)>, Pro
             conf.ignored.insert(flag.to_owned());
         }
     }
-    let flags = words.map(|word| word.split('=').next().unwrap_or_default().to_owned());
-    match flags.into_iter().find(|word| word == "--conf" || FLAGS.iter().any(|(own, _)| own == word)) {
+    let mut flags = words.map(|word| word.split('=').next().unwrap_or_default().to_owned());
+    match flags.find(|word| word == "--conf" || FLAGS.iter().any(|(own, _)| own == word)) {
         Some(late) => {
             Err(Problem::new(format!("`{late}` stands after the application, where spark-submit does not read it"))
                 .hint("move it before the application's file"))
@@ -136,7 +133,8 @@ fn flags(line: &str, conf: &mut Conf) -> Result<Vec<(String, String, bool)>, Pro
     }
 }
 
-/// A modelled setting, or its flag, within a line of SQL, code, a shell script, JSON or YAML, which would otherwise pass for a name of no use here.
+/// A modelled setting, or its flag, within a line of SQL, code, a shell script, JSON or YAML, which would
+/// otherwise pass for a name of no use here.
 fn hidden_setting(name: &str, line: &str) -> Option<&'static str> {
     if name.starts_with("spark.") && !name.contains('(') {
         return None;

@@ -71,10 +71,9 @@ impl Text {
 }
 
 fn check_memory(file: &str, bytes: u64) -> Result<(), Problem> {
-    if can_allocate(bytes) { Ok(()) } else { Err(too_little_memory(file, bytes)) }
-}
-
-fn too_little_memory(file: &str, bytes: u64) -> Problem {
-    Problem::new(format!("`{file}` may need {} of memory, more than this process can get", Bytes(bytes)))
-        .hint("raise the limit on its memory, or use a smaller file")
+    if can_allocate(bytes) {
+        return Ok(());
+    }
+    Err(Problem::new(format!("`{file}` may need {} of memory, more than this process can get", Bytes(bytes)))
+        .hint("raise the limit on its memory, or use a smaller file"))
 }

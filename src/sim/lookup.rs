@@ -31,8 +31,7 @@ fn counted(sim: &Simulator, job: &Workload, lookup: &Lookup) -> Run {
     let (by, output) = (vec![lookup.column.clone()], format!("{} rows", lookup.column));
     let count = Aggregate { by, function: Function::Count, of: None, output, map_side: true };
     for op in filters.chain([Op::Aggregate(count)]) {
-        let added = query.push(op, &[query.root()]).expect("a lookup names the table's own keys");
-        query.set_root(added);
+        query.append(op).expect("a lookup names the table's own keys");
     }
     sim.run(&query)
 }

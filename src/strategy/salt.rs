@@ -30,8 +30,7 @@ pub fn add(job: &mut Workload, given: &Given, input: Input, mut salt: Salt) -> R
     let mut node = input.node;
     salt.of = input.keys.to_vec();
     let rows = &input.step.relation;
-    let salted = salt.scope.as_ref().map_or(rows.rows, |(column, keys)| rows.key(column).counts.select(keys).rows());
-    if salted >= 1.0 {
+    if rows.rows_salted_by(&salt) >= 1.0 {
         let enough = VALUES_PER_SALT * f64::from(salt.salts.min(job.conf.planned_partitions()));
         let (read, unread): (Vec<_>, Vec<_>) =
             varying(given.job, input, salt.scope.as_ref()).into_iter().partition(|own| rows.field(&own.name).is_some());

@@ -22,7 +22,7 @@ fn narrow(job: &Workload) -> Vec<Arc<Table>> {
         |table: &Table| job.live().iter().any(|node| has_code(node) && job.leading_table(*node).name == table.name);
     tables(job, |table| {
         let tasks = match (table.access.jdbc(), table.files) {
-            (Some(read), _) => read.bounds.as_ref().map_or(1, |bounds| bounds.partitions.into()),
+            (Some(read), _) => read.partitions().into(),
             (None, Files::Tasks(tasks)) => tasks,
             (None, Files::Sized { .. }) => return is_unsplit(table, job),
         };

@@ -45,6 +45,11 @@ impl Database {
 }
 
 impl JdbcRead {
+    /// The tasks that it asks for. Spark makes fewer if the bounds hold fewer values.
+    pub fn partitions(&self) -> u32 {
+        self.bounds.as_ref().map_or(1, |bounds| bounds.partitions)
+    }
+
     pub fn ignores_fetch_size(&self) -> bool {
         self.database.needs_cursor() && !self.has_cursor
     }

@@ -152,6 +152,12 @@ impl Workload {
         Ok(NodeId(self.nodes.len() - 1))
     }
 
+    /// Adds an operator over the job's result, which is then that operator's.
+    pub fn append(&mut self, op: Op) -> Result<(), Problem> {
+        self.root = self.push(op, &[self.root])?;
+        Ok(())
+    }
+
     pub fn set_cost(&mut self, node: NodeId, cost: RowCost) {
         self.nodes[node.0].cost = cost;
     }

@@ -20,7 +20,7 @@ fn a_decimal_has_up_to_38_digits() {
     assert!(refusal(&scenario.replace("(20,0)", "(18,0)")).contains("18"));
 }
 
-/// The code of a hot-key fix for a histogram in which `hot` has half of the rows.
+/// The code of a hot-key fix for a histogram in which `hot` has nearly all of the rows.
 fn salted_hot(kind: &str, hot: &str, other: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("k.json"), format!(r#"[["{hot}", 9e8], ["{other}", 1e3], [null, 1]]"#)).unwrap();

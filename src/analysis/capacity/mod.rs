@@ -28,7 +28,6 @@ use crate::codegen::{self, Code};
 use crate::input::Machines;
 use crate::memory::on_threads_with_room;
 use crate::problem::Problem;
-use crate::sim::Simulator;
 use crate::spark::Conf;
 use crate::units::{Seconds, counted};
 use crate::workload::{Shortfall, Workload};
@@ -116,29 +115,17 @@ const RUNS_AT_ONCE: usize = 8;
 pub fn plan(
     job: &Workload,
     machines: &Machines,
-    goal: Goal,
-    options: &Options,
-    progress: Progress,
-) -> Result<Plan, Problem> {
-    let sim = options.simulator();
-    let today = sim.run(job);
-    let room = room_for(&today, RUNS_AT_ONCE);
-    let figures = job.shortfall().map_or_else(|| Figures::of(&today), |shortfall| Err(shortfall.to_string()));
-    let peak = if job.allocates() && figures.is_ok() { today.executors } else { job.conf.executors };
-    drop(today);
-    on_threads_with_room(room, || searched(&sim, (job, figures, peak), machines, goal, options, progress))
-}
-
-/// `figures` are those of the job as it is, and `peak` is the most executors that it uses.
-fn searched(
-    sim: &Simulator,
-    (job, figures, peak): (&Workload, Result<Figures, String>, u32),
-    machines: &Machines,
     mut goal: Goal,
     options: &Options,
     progress: Progress,
 ) -> Result<Plan, Problem> {
-    let (strategies, market) = (options.combinations(job)?, Market::new(machines, job)?);
+    let (strategies, sim, market) = (options.combinations(job)?, options.simulator(), Market::new(machines, job)?);
+    let run = sim.run(job);
+    let room = room_for(&run, RUNS_AT_ONCE);
+    let figures = job.shortfall().map_or_else(|| Figures::of(&run), |shortfall| Err(shortfall.to_string()));
+    let peak = if job.allocates() && figures.is_ok() { run.executors } else { job.conf.executors };
+    drop(run);
+
     let mut notes = notes::of(job);
     notes.extend(market.notes.iter().filter(|_| job.shortfall().is_none()).cloned());
     if let Some(trigger) = market.trigger.filter(|&trigger| goal.deadline > Some(trigger)) {
@@ -148,13 +135,17 @@ fn searched(
     if job.conf.dynamic_allocation && figures.is_ok() {
         notes.push(format!("today's cost is that of its peak, {}, for the whole run", counted(peak, "executor")));
     }
-    let shortfall = job.shortfall().cloned();
     let cluster = market.housing(&Conf { executors: peak, ..job.conf.clone() });
     let cost = figures.as_ref().ok().zip(cluster.as_ref()).map(|(run, on)| market.cost(on.price, run.times.wall));
     let (salts, tried) = (options.salts, Default::default());
-    let mut space = Space { sim, job, market: &market, goal, salts, progress, strategies, tried };
-    if shortfall.is_none() {
-        let shortlist = Shortlist::new(&mut space, figures.as_ref().ok(), options.strategies.is_empty());
+    let space = Space { sim: &sim, job, market: &market, goal, salts, progress, strategies, tried };
+    Ok(on_threads_with_room(room, || searched(space, Today { figures, cluster, cost }, notes, options)))
+}
+
+fn searched(mut space: Space, today: Today, notes: Vec<String>, options: &Options) -> Plan {
+    let Space { sim, job, market, goal, .. } = space;
+    if job.shortfall().is_none() {
+        let shortlist = Shortlist::new(&mut space, today.figures.as_ref().ok(), options.strategies.is_empty());
         search::search(&mut space, shortlist);
     }
 
@@ -171,25 +162,25 @@ fn searched(
     choices.sort_by(|a, b| a.cost.total_cmp(&b.cost).then_with(|| rest(a).cmp(&rest(b))));
     choices.dedup();
     let as_is = space.tried.iter().filter(|(line, _)| line.strategy == 0).flat_map(|(_, tried)| tried.values());
-    Ok(Plan {
+    Plan {
         name: job.name.clone(),
         conf: job.conf.clone(),
         seed: options.seed,
         costs: options.costs.name.clone(),
         goal,
-        machines: machines.clone(),
+        machines: market.machines.clone(),
         driver: market.driver.clone(),
         trigger: market.trigger,
-        today: Today { figures, cluster, cost },
+        today,
         answers,
         code,
         growth,
         spot,
         choices,
         failure: as_is.filter_map(|choice| choice.clone().err()).next_back(),
-        shortfall,
+        shortfall: job.shortfall().cloned(),
         notes,
-    })
+    }
 }
 
 fn answer(space: &Space, freedom: Freedom) -> Option<Answer> {

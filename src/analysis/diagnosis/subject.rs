@@ -116,7 +116,7 @@ impl<'a> Subject<'a> {
             plan: context.application.plan_of(stage),
             span,
             slots,
-            work: stage.attempts().map(|task| task.duration().0).sum(),
+            work: stage.task_time().0,
             slack: (span - busy.area(start, stage.end) / slots).max(0.0),
             first_end: loaded
                 .iter()

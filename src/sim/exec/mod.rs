@@ -156,8 +156,7 @@ impl Execution<'_> {
 
     fn hash(&self, flow: &mut Flow, step: &Step, salt: &Salt) {
         let input = self.steps.input(step, 0);
-        let scoped =
-            salt.scope.as_ref().map_or(input.rows, |(column, keys)| input.key(column).counts.select(keys).rows());
+        let scoped = input.rows_salted_by(salt);
         let bytes = salt.of.iter().map(|column| input.width_of(column)).sum::<f64>() * scoped / input.rows.max(1.0);
         flow.meter.charge(Cost::SaltByte, |task| flow.rows[task] * bytes);
         flow.carry(&step.relation);

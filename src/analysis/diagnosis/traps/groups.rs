@@ -9,8 +9,7 @@ use crate::eventlog::Operator;
 const LEAST_ROWS: u64 = 10_000;
 
 fn collects(operator: &Operator) -> bool {
-    operator.name.ends_with("Aggregate")
-        && ["collect_list(", "collect_set("].iter().any(|name| operator.text.contains(name))
+    operator.is_aggregate() && ["collect_list(", "collect_set("].iter().any(|name| operator.text.contains(name))
 }
 
 /// Renames a hot task, or one that ran out of memory, if its work is to collect each key's values.
